@@ -1,0 +1,1 @@
+"""Undercurrent: severity forecasts and recursive Bayesian networks."""

@@ -1,0 +1,1 @@
+"""The state-space model of severity: cohorts, fitting and forecasts."""

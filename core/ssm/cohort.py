@@ -1,0 +1,117 @@
+"""A cohort: who was scored when, and what was known of each at baseline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveFloat
+
+from core.errors import InputError
+from core.ssm.nodes import STEP_DECIMALS, Floats
+from core.ssm.scales import Frozen, Scale
+
+MAX_PATIENTS = 200_000
+MAX_STEPS = 2_000
+MAX_NODES = 5_000_000  # patients × steps
+MAX_COVARIATES = 1_000
+
+
+class Study(Frozen):
+    """What a cohort's numbers mean."""
+
+    name: str
+    scale: Scale
+    step: PositiveFloat  # the model's time step, in `time_unit`s
+    start: float = 0.0  # the time of baseline
+    time_unit: str = "week"
+    covariates: tuple[str, ...] = ()
+    arm: str | None = None
+    simulated: bool = False
+
+    @property
+    def title(self) -> str:
+        labelled = not self.simulated or "simulated" in self.name.lower()
+        return self.name if labelled else f"{self.name} (simulated)"
+
+    def steps(self, times: Floats) -> Floats:
+        return ((np.asarray(times, dtype=float) - self.start) / self.step).round(STEP_DECIMALS)
+
+    def times(self, steps: Floats) -> Floats:
+        return (self.start + np.asarray(steps) * self.step).round(STEP_DECIMALS)
+
+    def when(self, time: float) -> str:
+        return f"{self.time_unit} {round(time, 2):g}"
+
+
+@dataclass(frozen=True)
+class History:
+    """One patient's visits, in time order."""
+
+    times: Floats
+    scores: Floats
+
+    def until(self, time: float) -> "History":
+        return History(self.times[self.times <= time], self.scores[self.times <= time])
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    study: Study
+    visits: pd.DataFrame  # patient, time, score; in the order of `baseline`, then of time
+    baseline: pd.DataFrame  # a row a patient, indexed by her: the covariates and the arm
+
+    def __post_init__(self) -> None:
+        study, patients = self.study, len(self.baseline)
+        if patients > MAX_PATIENTS:
+            raise InputError(f"There are {patients:,} patients. The limit is {MAX_PATIENTS:,}.")
+        if len(study.covariates) > MAX_COVARIATES:
+            raise InputError(f"The limit is {MAX_COVARIATES:,} covariates.")
+        most = min(MAX_STEPS, MAX_NODES // max(patients, 1))
+        if self.last_step > most:
+            raise InputError(
+                f"A time step of {study.step:g} makes {self.last_step:,} steps up to the last "
+                f"visit, at {study.when(self.last_time)}. The limit for this many patients is "
+                f"{most:,}. Check that time, or choose a longer step."
+            )
+
+    @property
+    def patients(self) -> list[str]:
+        return self.baseline.index.tolist()
+
+    @cached_property
+    def last_time(self) -> float:
+        return float(self.visits["time"].max())
+
+    @property
+    def last_step(self) -> int:
+        return int(self.study.steps(np.array(self.last_time)))
+
+    @cached_property
+    def histories(self) -> dict[str, History]:
+        starts = np.flatnonzero(~self.visits["patient"].duplicated())[1:]
+        times, scores = (
+            np.split(self.visits[name].to_numpy(float), starts) for name in ("time", "score")
+        )
+        return dict(zip(self.patients, map(History, times, scores), strict=True))
+
+    @property
+    def arms(self) -> pd.Series:
+        """Each patient's arm, as a label."""
+        if self.study.arm is None:
+            return pd.Series("All patients", index=self.baseline.index)
+        arms = self.baseline[self.study.arm]
+        if pd.api.types.is_numeric_dtype(arms):
+            arms = arms.map(lambda code: f"{self.study.arm} {code:g}", na_action="ignore")
+        return arms.fillna("Arm not recorded")
+
+    def check_fittable(self) -> None:
+        if len(self.visits) == len(self.baseline):
+            raise InputError("No patient has two scores, so there is no change over time to learn.")
+        if self.visits["score"].nunique() == 1:
+            raise InputError("Every score is the same, so there is nothing to learn.")
+
+    def table(self) -> pd.DataFrame:
+        """A row a visit: patient, time, score, then the covariates."""
+        covariates = self.baseline.loc[self.visits["patient"], list(self.study.covariates)]
+        return pd.concat([self.visits, covariates.set_axis(self.visits.index)], axis=1)

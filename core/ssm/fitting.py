@@ -1,0 +1,184 @@
+"""Sample a cohort's posterior until it has converged, or the budget is spent.
+
+The chains run on while they are checked at fixed lengths, and the fit is the first length that
+passes. So a seed gives the same fit however fast the machine is.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import arviz as az
+import nutpie
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from core.errors import InputError
+from core.ssm.cohort import Cohort
+from core.ssm.compiling import AnySizeModel, compile_any_size
+from core.ssm.covariates import design_matrix, plan_covariates
+from core.ssm.fit import POPULATION, Convergence, Fit, Progress, Settings
+from core.ssm.paper import paper_data, paper_model
+
+CHAINS = 4
+TUNING_STEPS = 400
+TARGET_ACCEPTS = (0.8, 0.95, 0.99)
+FEWEST_USABLE_DRAWS = 20
+POLL_SECONDS = 0.02
+
+type Report = Callable[[Progress], None]
+
+
+@cache
+def compiled_model(with_covariates: bool) -> AnySizeModel:
+    reported = [*POPULATION, "beta"] if with_covariates else list(POPULATION)
+    return compile_any_size(paper_model(with_covariates), reported)
+
+
+def fit_cohort(
+    cohort: Cohort, settings: Settings | None = None, report: Report = lambda _: None
+) -> Fit:
+    """Fit the model. `report` hears of progress, and may raise to stop the fit."""
+    settings, study = settings or Settings(), cohort.study
+    cohort.check_fittable()
+    covariates = plan_covariates(cohort.baseline[list(study.covariates)])
+    terms = [term for covariate in covariates for term in covariate.terms]
+
+    report(Progress("Preparing the model", 0.0))
+    series = [(study.steps(h.times), h.scores - study.scale.low) for h in cohort.histories.values()]
+    design = design_matrix(covariates, cohort.baseline)
+    model = compiled_model(bool(terms)).with_data(
+        *paper_data(series, cohort.last_step, study.scale.span, design)
+    )
+
+    deadline = time.monotonic() + 60 * settings.max_minutes
+    result = None
+    for target_accept in TARGET_ACCEPTS:
+        for trace in _growing_traces(model, settings, target_accept, deadline, report):
+            trace = _in_score_points(trace, study.scale.low, terms)
+            summary = _summary(trace["posterior"].to_dataset())
+            convergence = _convergence(trace, summary, target_accept)
+            result = Fit(cohort, settings, covariates, trace, summary, convergence)
+            if convergence.converged:
+                return result
+            if convergence.divergences and (
+                target_accept < TARGET_ACCEPTS[-1] or len(convergence.problems) == 1
+            ):
+                break  # more of the same draws cannot undo a divergence
+        else:
+            break
+    if result is None:
+        raise InputError(
+            f"The fit was still warming up after its {settings.max_minutes:g} minutes. "
+            "Choose a longer time step, or allow more time."
+        )
+    return result
+
+
+def _checkpoints(settings: Settings) -> Iterator[int]:
+    draws = settings.draws
+    while draws < settings.max_draws:
+        yield draws
+        draws += draws // 2
+    yield max(settings.max_draws, settings.draws)
+
+
+def _growing_traces(
+    model: Any, settings: Settings, target_accept: float, deadline: float, report: Report
+) -> Iterator[xr.DataTree]:
+    """One run's trace at each checkpoint, ending with what there is at the deadline."""
+    finished = [0] * CHAINS
+
+    def note(chains: list[Any]) -> None:
+        finished[:] = [chain.finished_draws for chain in chains]
+
+    checkpoints = list(_checkpoints(settings))
+    started = time.monotonic()
+    sampler = nutpie.sample(
+        model,
+        draws=checkpoints[-1],
+        tune=TUNING_STEPS,
+        chains=CHAINS,
+        cores=CHAINS,  # all at once, even on fewer cores, so that they can be compared as they go
+        seed=settings.seed,
+        target_accept=target_accept,
+        blocking=False,
+        save_warmup=False,
+        progress_bar=False,
+        progress_callback=note,
+        progress_rate=int(1000 * POLL_SECONDS),
+    )
+    stage = "Sampling" if target_accept == TARGET_ACCEPTS[0] else "Sampling again, more carefully"
+    whole = None
+    try:
+        for draws in checkpoints:
+            goal = TUNING_STEPS + draws
+            while whole is None and min(finished) <= goal:
+                if time.monotonic() > deadline:
+                    if (so_far := min(finished) - TUNING_STEPS - 1) >= FEWEST_USABLE_DRAWS:
+                        yield _first_draws(sampler.inspect(), so_far)
+                    return
+                share = min(finished) / goal
+                left = (time.monotonic() - started) * (1 / share - 1) if share > 0.05 else None
+                report(Progress(stage, share, left))
+                with suppress(TimeoutError):
+                    whole = sampler.wait(timeout=POLL_SECONDS)
+            yield _first_draws(sampler.inspect() if whole is None else whole, draws)
+            stage = "Sampling further, to be sure"
+    finally:
+        if whole is None:
+            sampler.cancel()
+
+
+def _first_draws(trace: xr.DataTree, draws: int) -> xr.DataTree:
+    kept = ["diverging", "energy", "logp", "n_steps", "step_size"]
+    groups = {
+        "posterior": trace["posterior"].to_dataset(),
+        "sample_stats": trace["sample_stats"].to_dataset()[kept],
+    }
+    return xr.DataTree.from_dict({k: v.isel(draw=slice(draws)) for k, v in groups.items()})
+
+
+def _in_score_points(trace: xr.DataTree, low: float, terms: list[str]) -> xr.DataTree:
+    posterior = trace["posterior"].to_dataset()
+    posterior["mu_inf"] = posterior["mu_inf"] + low
+    trace["posterior"] = posterior.assign_coords(covariate=terms) if terms else posterior
+    return trace
+
+
+def _summary(posterior: xr.Dataset) -> pd.DataFrame:
+    names, columns = list(POPULATION), [posterior[name].to_numpy() for name in POPULATION]
+    if "beta" in posterior:
+        names += [f"beta[{term}]" for term in posterior["covariate"].to_numpy()]
+        columns += list(posterior["beta"].transpose("covariate", ...).to_numpy())
+    draws = np.stack(columns)  # [parameter, chain, draw]
+    axes = {"chain_axis": 1, "draw_axis": 2}
+    lower, upper = np.quantile(draws, [0.05, 0.95], axis=(1, 2))
+    return pd.DataFrame(
+        {
+            "parameter": names,
+            "mean": draws.mean(axis=(1, 2)),
+            "sd": draws.std(axis=(1, 2), ddof=1),
+            "ess_bulk": az.ess(draws, **axes),
+            "r_hat": az.rhat(draws, **axes),
+            "ess_tail": az.ess(draws, method="tail", prob=(0.05, 0.95), **axes),
+            "lower90": lower,
+            "upper90": upper,
+        }
+    )
+
+
+def _convergence(trace: xr.DataTree, summary: pd.DataFrame, target_accept: float) -> Convergence:
+    diverging = trace["sample_stats"]["diverging"]
+    # A chain that never moved has no finite diagnostics, and must not pass for that.
+    return Convergence(
+        r_hat=np.nan_to_num(summary["r_hat"], nan=99, posinf=99).max(),
+        ess=np.nan_to_num(summary[["ess_bulk", "ess_tail"]]).min(),
+        divergences=int(diverging.sum()),
+        chains=CHAINS,
+        draws=diverging.sizes["draw"],
+        target_accept=target_accept,
+    )

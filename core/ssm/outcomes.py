@@ -1,0 +1,119 @@
+"""What forecasts say in clinical terms: intervals, and the chances of response and of each band."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from core.ssm.cohort import Cohort
+from core.ssm.fit import Fit, Progress
+from core.ssm.forecast import Forecast, Forecaster
+from core.ssm.nodes import Floats
+from core.ssm.scales import Response, Scale
+
+QUANTILES = {"lower90": 0.05, "lower50": 0.25, "median": 0.5, "upper50": 0.75, "upper90": 0.95}
+IMPROVED, WORSENED = "p[improved]", "p[worsened]"
+TOLERANCE = 1e-9  # so that a score exactly at a threshold meets it
+
+
+def chance_column(name: str) -> str:
+    return f"p[{name}]"
+
+
+def meaningful_change(fit: Fit) -> float:
+    """The scale's MCID or, where it has none, the smallest detectable change."""
+    return fit.cohort.study.scale.mcid or detectable_change(fit)
+
+
+def detectable_change(fit: Fit) -> float:
+    """The difference that two measurements of an unchanged patient exceed one time in twenty."""
+    return 1.96 * 2**0.5 * float(fit.summary.set_index("parameter").loc["sigma_meas", "mean"])
+
+
+def improvement(scale: Scale, baseline: Floats | float, scores: Floats) -> Floats:
+    return scores - baseline if scale.higher_is_better else baseline - scores
+
+
+def responded(scale: Scale, response: Response, baseline: Floats | float, scores: Floats) -> Floats:
+    needed = response.share * abs(scale.best - baseline) + response.points
+    return improvement(scale, baseline, scores) >= needed - TOLERANCE  # type: ignore[return-value]
+
+
+def outcomes(forecast: Forecast, scale: Scale, baseline: float, change: float) -> pd.DataFrame:
+    """A row a time. Chances are those of the recorded score, against the `baseline` score."""
+    return pd.DataFrame(_columns(forecast, scale, baseline, change))
+
+
+def _columns(forecast: Forecast, scale: Scale, baseline: float, change: float) -> dict[str, Floats]:
+    columns = {"time": forecast.times}
+    for name, draws in (("latent", forecast.latent), ("score", forecast.score)):
+        ordered = np.sort(draws.clip(scale.low, scale.high), axis=1)
+        columns[f"{name}_mean"] = ordered.mean(axis=1)
+        for label, quantile in QUANTILES.items():
+            columns[f"{name}_{label}"] = ordered[:, int(quantile * ordered.shape[1])].copy()
+    recorded = forecast.score
+    if scale.resolution:
+        recorded = np.round(recorded / scale.resolution) * scale.resolution
+    events = {
+        chance_column(response.name): responded(scale, response, baseline, recorded)
+        for response in scale.responses
+    }
+    gained = improvement(scale, baseline, recorded)
+    columns |= {name: happened.mean(axis=1) for name, happened in events.items()}
+    columns[IMPROVED] = (gained >= change - TOLERANCE).mean(axis=1)
+    columns[WORSENED] = (gained <= TOLERANCE - change).mean(axis=1)
+    reached = [(recorded >= band.lowest - TOLERANCE).mean(axis=1) for band in scale.bands]
+    for band, at_least, beyond in zip(scale.bands, reached, [*reached[1:], 0.0], strict=False):
+        columns[chance_column(band.name)] = at_least - beyond
+    return columns
+
+
+def cohort_outcomes(fit: Fit, report: Callable[[Progress], None] = lambda _: None) -> pd.DataFrame:
+    """Every patient's outcomes at every step, given all her visits."""
+    forecaster, cohort, change = Forecaster(fit), fit.cohort, meaningful_change(fit)
+    times = forecaster.grid()
+
+    def one(patient: str) -> dict[str, Floats]:
+        forecast = forecaster.for_patient(patient, times=times)
+        return _columns(forecast, cohort.study.scale, cohort.histories[patient].scores[0], change)
+
+    parts = []
+    run = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
+    for part in run(delayed(one)(patient) for patient in cohort.patients):
+        parts.append(part)
+        report(Progress("Forecasting each patient", len(parts) / len(cohort.baseline)))
+    table = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    table.insert(0, "patient", np.repeat(cohort.patients, len(times)))
+    return table.assign(beyond_data=table["time"] > cohort.last_time)
+
+
+def observed_course(cohort: Cohort, response: Response) -> pd.DataFrame:
+    """By arm and step: patients seen, their mean score with its standard error, and responders.
+
+    For this summary alone, a visit off the grid counts at the nearest step.
+    """
+    study, visits = cohort.study, cohort.visits
+    steps = study.steps(visits["time"].to_numpy())
+    baseline = visits.groupby("patient")["score"].transform("first")
+    nearest = visits.assign(
+        arm=visits["patient"].map(cohort.arms),
+        time=study.times(steps.round()),
+        distance=abs(steps - steps.round()),
+        responded=responded(study.scale, response, baseline, visits["score"]),
+    )
+    nearest = nearest.sort_values("distance", kind="stable").drop_duplicates(["patient", "time"])
+    return nearest.groupby(["arm", "time"], as_index=False).agg(
+        seen=("score", "size"),
+        score=("score", "mean"),
+        error=("score", "sem"),
+        responders=("responded", "mean"),
+    )
+
+
+def modelled_course(cohort: Cohort, forecasts: pd.DataFrame, response: Response) -> pd.DataFrame:
+    """By arm and step: the model's mean score and share of responders, counting those who left."""
+    by_arm = forecasts.assign(arm=forecasts["patient"].map(cohort.arms))
+    return by_arm.groupby(["arm", "time"], as_index=False).agg(
+        score=("score_mean", "mean"), responders=(chance_column(response.name), "mean")
+    )
