@@ -1,0 +1,1 @@
+"""From a table, as a clinic keeps it, to a cohort."""

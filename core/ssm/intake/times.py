@@ -1,0 +1,140 @@
+"""When each visit was: from numbers, labels or dates to a time since baseline, and a time step."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from core.errors import InputError, listing
+from core.ssm.intake.mapping import Mapping
+from core.tables.dates import looks_dated, to_dates
+from core.tables.table import Note
+from core.tables.values import by_distinct, looks_numeric, to_numbers
+
+DAYS_IN = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+UNIT_WORDS = {
+    "hour": "hours?|hrs?|h",
+    "day": "days?|d",
+    "week": "weeks?|wks?|w",
+    "month": "months?|mos?|mths?|m",
+    "year": "years?|yrs?|y",
+    "visit": "visits?|v",
+}
+BASELINE_WORDS = "baseline|base|bl|pre.?treatment|pre|enrol+ment|randomi[sz]ation"
+ROUND_STEPS = {"day": (1, 2, 3, 7, 14, 28, 56, 91, 182, 365), "week": (1 / 7, 1, 2, 4, 8, 13, 26)}
+
+_NUMBER = r"(-?\d+(?:[.,]\d+)?)"
+
+
+@dataclass(frozen=True)
+class Times:
+    values: pd.Series  # NaN for a visit with no place in time
+    unit: str
+    notes: list[Note]
+    calendar: bool = False  # the values are dates, so each patient has her own baseline
+
+
+def word(pattern: str) -> str:
+    return f"(?<![a-z])(?:{pattern})(?![a-z])"
+
+
+def label_time(label: str) -> tuple[float, str | None] | None:
+    """'Week 4' is (4, 'week'). A baseline or a bare number has no unit. None if it has no time."""
+    label = label.lower()
+    for unit, words in UNIT_WORDS.items():
+        if unit == "visit" and re.search(word(BASELINE_WORDS), label):
+            return 0.0, None
+        # A hyphen that joins a word to its number, as in week-4, is no minus sign.
+        after = re.search(rf"{word(words)}(?:-|[ _.:]*){_NUMBER}", label)
+        if match := after or re.search(rf"(?<![\d.,]){_NUMBER}[ _-]*{word(words)}", label):
+            return float(match[1].replace(",", ".")), unit
+    return (float(label.replace(",", ".")), None) if re.fullmatch(_NUMBER, label) else None
+
+
+def unit_of(column: str) -> str | None:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()
+    found = (u for u, words in UNIT_WORDS.items() if u in spaced or re.search(word(words), spaced))
+    return next(found, None)
+
+
+def read_times(text: pd.Series, mapping: Mapping) -> Times:
+    column, distinct = str(text.name), text.dropna().drop_duplicates()
+    if looks_dated(distinct).mean() > 0.5:
+        dates = to_dates(text, mapping.dates)
+        _refuse_unread(text, dates, "a date")
+        return Times((dates - dates.min()).dt.days / 7, "week", [], calendar=True)
+    if looks_numeric(distinct).all():
+        numbers = to_numbers(text, mapping.decimal)
+        _refuse_unread(text, numbers, "a time")
+        if "date" in column.lower() and numbers.min() > 10_000:  # a spreadsheet's count of days
+            return Times((numbers - numbers.min()) / 7, "week", [], calendar=True)
+        return Times(numbers, unit_of(column) or "time", [])
+    return _read_labels(text, distinct)
+
+
+def _read_labels(text: pd.Series, distinct: pd.Series) -> Times:
+    found = {label: time for label in distinct if (time := label_time(label))}
+    if not found:
+        raise InputError(f"{text.name} holds no times. It has {listing(distinct)}.")
+    bare_unit = unit_of(str(text.name))
+    units = {unit for _, unit in found.values() if unit}
+    if bare_unit in DAYS_IN and any(value and not unit for value, unit in found.values()):
+        units.add(bare_unit)
+    if "visit" in units and len(units) > 1:
+        raise InputError(f"{text.name} mixes visit numbers with times: {listing(found)}.")
+    unit = min(units, key=lambda u: (u != "week", DAYS_IN.get(u, 0)), default=bare_unit or "time")
+
+    def converted(value: float, own: str | None) -> float:
+        own = own or (bare_unit if bare_unit in units else unit)
+        return value if own == unit else value * DAYS_IN[own or unit] / DAYS_IN[unit]
+
+    times = {label: converted(*time) for label, time in found.items()}
+    values = by_distinct(text, lambda labels: labels.map(times).astype(float))
+    timeless = text[values.isna() & text.notna()]
+    numbered = timeless[timeless.str.match(r"[-\d]")]
+    _refuse_unread(numbered, values[numbered.index], "a time")
+    what = f"Left out visits with no fixed time: {listing(timeless.unique())}"
+    return Times(values, unit, Note.about(what, timeless.index))
+
+
+def _refuse_unread(text: pd.Series, values: pd.Series, what: str) -> None:
+    unread = text[values.isna().to_numpy() & text.notna().to_numpy()]
+    if len(unread):
+        raise InputError(f"{text.name} is {unread.iloc[0]} in row {unread.index[0]}, not {what}.")
+
+
+def from_baseline(visits: pd.DataFrame, times: Times) -> tuple[pd.DataFrame, float, list[Note]]:
+    """The visits on one clock, and the time of baseline on it."""
+    time = visits["time"]
+    first = time.groupby(visits["patient"]).transform("min")
+    if not times.calendar:
+        start = 0.0 if time.min() <= 0 <= time.max() else float(time.min())
+        shared = (first <= start).groupby(visits["patient"]).first().mean() >= 0.5
+        if (shared and start == 0.0 and (time == 0).any()) or (shared and time.min() >= start):
+            notes = Note.about("Left out visits before baseline", visits.loc[time < start, "row"])
+            return visits[time >= start], start, notes
+        # Days since enrolment, say, where few are seen on day 0 itself.
+        if start >= 0 and time.min() >= 0 and first.median() <= 0.25 * (time - first).max():
+            return visits, 0.0, []
+    note = Note(f"Time is counted in {times.unit}s from each patient's first score")
+    return visits.assign(time=(time - first).round(9)), 0.0, [note]
+
+
+def usual_step(visits: pd.DataFrame, start: float, unit: str) -> float:
+    """The schedule's own step if there is one, or else a round number near the usual gap."""
+    gaps = visits.groupby("patient")["time"].diff().dropna()
+    if gaps.empty:
+        return 1.0
+    usual_gap = float(gaps.median())
+    seen = (visits["time"] - start).value_counts()
+    scheduled = seen.index[(seen >= max(2, 0.3 * visits["patient"].nunique())) & (seen.index > 0)]
+    step = np.gcd.reduce((scheduled.to_numpy() * 7000).round().astype(np.int64)) / 7000
+    on_grid = np.isclose((seen.index / (step or 1) + 0.5) % 1, 0.5)
+    if step >= usual_gap / 6 and seen[on_grid].sum() >= 0.8 * seen.sum():
+        return float(step)
+    decade = 10 ** np.floor(np.log10(usual_gap))
+    rounds = ROUND_STEPS.get(unit, ())
+    if not rounds or not rounds[0] <= usual_gap <= 2 * rounds[-1]:
+        rounds = (decade, 2 * decade, 5 * decade)
+    return float(max(step for step in rounds if step <= 1.2 * usual_gap))

@@ -1,0 +1,66 @@
+"""CSV and its relatives, as a grid of text."""
+
+import csv
+import io
+from collections import Counter
+from itertools import islice
+
+import charset_normalizer
+import pandas as pd
+
+from core.errors import InputError
+from core.tables.table import check_size
+
+SEPARATORS = "\t;,|"
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+SAMPLE_ROWS = 200
+
+
+def read_grid(data: bytes) -> pd.DataFrame:
+    """Every row of the file, numbered from 1. No row is taken for a header yet."""
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in str(match):
+        raise InputError("This is not a text file in a known encoding. Save it as CSV (UTF-8).")
+    text = io.StringIO(str(match), newline=None)
+    try:
+        separator = max(SEPARATORS, key=lambda candidate: _evenness(text, candidate))
+        rows, width = _shape(text, separator)
+    except csv.Error as error:
+        raise InputError(f"The file is not a table: {error}. Is a quote left open?") from error
+    check_size(rows, width)
+    if not width:
+        return pd.DataFrame()
+    text.seek(0)
+    try:
+        grid = pd.read_csv(
+            text,
+            sep=separator,
+            header=None,
+            names=range(width),
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        raise InputError(f"The file is not a table. Is a quote left open? ({error})") from error
+    return grid.set_axis(grid.index + 1)
+
+
+def _widths(text: io.StringIO, separator: str) -> "map[int]":
+    text.seek(0)
+    return map(len, csv.reader(text, delimiter=separator, skipinitialspace=True))
+
+
+def _evenness(text: io.StringIO, separator: str) -> int:
+    """How many of the first rows the separator cuts into the same number of cells."""
+    try:
+        widths = Counter(islice(_widths(text, separator), SAMPLE_ROWS))
+    except csv.Error:
+        return 0
+    return max((rows for width, rows in widths.items() if width > 1), default=0)
+
+
+def _shape(text: io.StringIO, separator: str) -> tuple[int, int]:
+    widths = Counter(_widths(text, separator))
+    return widths.total(), max(widths, default=0)

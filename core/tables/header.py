@@ -1,0 +1,73 @@
+"""Find the table within a grid: past titles and comments, without empty rows."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from core.errors import InputError
+from core.tables.table import Note, Table
+
+HEADER_WITHIN_ROWS = 100
+
+
+def table_from_grid(name: str, grid: pd.DataFrame) -> Table:
+    """`grid` holds text, and is indexed by row number."""
+    cells = _tidied(grid)
+    if len(cells) < 2:
+        raise InputError(f"{name} has no rows of data under a header.")
+    position = _header_position(cells.head(HEADER_WITHIN_ROWS))
+    header, body = cells.iloc[position], cells.iloc[position + 1 :]
+    notes = Note.about("Skipped what stands above the header", cells.index[:position])
+
+    first = header.first_valid_index()
+    suspects = body[body[first] == header[first]]
+    repeats = suspects.index[(suspects.fillna("") == header.fillna("")).all(axis=1)]
+    notes += Note.about("Skipped repeats of the header", repeats)
+    body = body.drop(repeats).set_axis(_distinct_names(header), axis=1)
+    if body.empty:
+        raise InputError(f"{name} has no rows of data under its header.")
+    return Table(name, body, notes)
+
+
+def _tidied(grid: pd.DataFrame) -> pd.DataFrame:
+    """Strip every cell in one pass, however wide the grid, and drop what is empty."""
+    if grid.empty:
+        return grid
+    flat = pd.concat([column for _, column in grid.items()], ignore_index=True).str.strip()
+    empty = (flat.isna() | (flat == "")).to_numpy()
+    values, rows = flat.mask(empty).array, len(grid)
+    filled = ~empty.reshape(-1, rows)
+    columns = {j: values[j * rows : (j + 1) * rows] for j in np.flatnonzero(filled.any(axis=1))}
+    cells = pd.DataFrame(columns, index=grid.index)
+    return cells if filled.any(axis=0).all() else cells[filled.any(axis=0)]
+
+
+def _header_position(top: pd.DataFrame) -> int:
+    """The first row that is as full as the data and is no comment."""
+    filled = top.notna().to_numpy()
+    counts = filled.sum(axis=1)
+    needed = max(np.median(counts[len(counts) // 2 :]), min(2, counts.max()))
+    if filled.shape[1] > 2:
+        counts = counts + (~filled[:, 0] & filled[:, 1])  # a column of row names has no heading
+    full = counts >= needed
+    comment = top.iloc[:, 0].str.match(r"#.", na=False).to_numpy()
+    plain_rows = np.flatnonzero(full & ~comment)
+    first = int(plain_rows[0]) if len(plain_rows) else 0
+    # A header may itself start with #. Then the row after it has numbers in it.
+    if first and full[first - 1] and top.iloc[first].str.fullmatch(r"[-\d.,]+", na=False).any():
+        return first - 1
+    return first
+
+
+def _distinct_names(header: pd.Series) -> list[str]:
+    names: list[str] = []
+    seen: Counter[str] = Counter()
+    for position, cell in header.items():
+        name = f"column {position + 1}" if pd.isna(cell) else " ".join(cell.split())
+        while seen[name]:
+            seen[name] += 1
+            name = f"{name} ({seen[name]})"
+        seen[name] += 1
+        names.append(name)
+    return names
