@@ -9,7 +9,8 @@ from pydantic import PositiveFloat
 
 from core.errors import InputError
 from core.ssm.nodes import STEP_DECIMALS, Floats
-from core.ssm.scales import Frozen, Scale
+from core.records import Frozen
+from core.ssm.scales import Scale
 
 MAX_PATIENTS = 200_000
 MAX_STEPS = 2_000

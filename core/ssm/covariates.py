@@ -7,7 +7,7 @@ import pandas as pd
 
 from core.errors import InputError, counted, listing
 from core.ssm.nodes import Floats
-from core.ssm.scales import Frozen
+from core.records import Frozen
 
 MAX_CATEGORIES = 30
 

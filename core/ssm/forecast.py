@@ -23,6 +23,7 @@ from core.ssm.covariates import design_matrix
 from core.ssm.fit import POPULATION, Fit
 from core.ssm.nodes import Floats, patient_nodes
 from core.ssm.particles import resample, run_islands
+from core.ssm.simulate import measure
 
 ISLANDS = 256
 PARTICLES = 48
@@ -165,7 +166,7 @@ class Patient:
 
         scale, sigma = self.study.scale, self.population.sigma_meas[chosen // PARTICLES]
         quantiles = (np.random.default_rng([seed, 0]).permutation(DRAWS) + 0.5) / DRAWS
-        score = _truncated_normal(quantiles, latent, sigma, scale.span)
+        score = measure(quantiles, latent, sigma, scale.span)
         return Forecast(times, latent + scale.low, score + scale.low)
 
     def _particles(
@@ -228,11 +229,3 @@ def _softened(log_weights: Floats) -> Floats:
     while 1 / np.sum(special.softmax(log_weights) ** 2) < FEWEST_ISLANDS:
         log_weights = 0.8 * log_weights
     return log_weights
-
-
-def _truncated_normal(quantile: Floats, mean: Floats, sigma: Floats, span: float) -> Floats:
-    """Measured from the nearer end of the range, so that a far tail keeps its precision."""
-    near = np.minimum(mean, span - mean)
-    least, most = special.ndtr((near - span) / sigma), special.ndtr(near / sigma)
-    inwards = np.clip(near - sigma * special.ndtri(most - quantile * (most - least)), 0, span)
-    return np.where(2 * mean < span, inwards, span - inwards)

@@ -11,7 +11,7 @@ _SHARED = ("jit.py", "nodes.py", "steps.py", "vector_math.py")
 SHARED_VERSION = crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED))
 
 
-def inlined[F](function: F) -> F:
+def inlined(function: Any) -> Any:
     """Compile a small function into its callers, so that their loops can be vectorised."""
     return numba.njit(forceinline=True, **_OPTIONS)(function)
 

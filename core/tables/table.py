@@ -9,7 +9,6 @@ import pandas as pd
 
 from core.errors import InputError, listing
 
-MAX_BYTES = 500_000_000  # after decompression
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 25_000
 MAX_CELLS = 60_000_000

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveFloat
 
-from core.ssm.scales import Frozen
+from core.records import Frozen
 from core.tables.dates import DateOrder
 from core.tables.values import DecimalMark
 

@@ -1,0 +1,1 @@
+"""What opens in one click: a simulated trial, and example networks."""

@@ -1,0 +1,182 @@
+"""Exact inference on a product of factors, by passing messages on a junction tree.
+
+Nothing here needs the factors to form a directed acyclic graph. Every array ends in a batch axis,
+one entry a set of evidence, so that a whole cohort is one pass.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from core.rbn.junction_tree import JunctionTree, plan
+from core.rbn.model import Floats
+
+type Likelihoods = Mapping[str, Floats]  # [batch, state]
+
+BATCH_ENTRIES = 2_000_000  # a larger batch goes in parts, which stay in the processor's cache
+RESCALE_EVERY = 4  # products; hundreds in a row could underflow
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    variables: tuple[str, ...]
+    values: Floats
+
+
+class Projection:
+    """Between an array over `variables` and one over the `kept` of them.
+
+    Neighbouring axes that share a fate are merged, as NumPy is slow on many short axes.
+    """
+
+    def __init__(self, variables: Sequence[str], kept: Sequence[str], sizes: dict[str, int]) -> None:
+        runs = [
+            (keep, prod(sizes[name] for name in run))
+            for keep, run in groupby(variables, set(kept).__contains__)
+        ]
+        self.whole = (*(size for _, size in runs), -1)
+        self.part = (*(size if keep else 1 for keep, size in runs), -1)
+        self.size = prod(size for keep, size in runs if keep)
+        self.sums = [
+            (prod(size for keep, size in runs[:i] if keep), size, -1)
+            for i, (keep, size) in enumerate(runs)
+            if not keep
+        ]
+
+    def total(self, array: Floats) -> Floats:
+        batch = array.shape[-1]
+        for shape in self.sums:
+            array = np.einsum("abc->ac", array.reshape(shape))
+        return array.reshape(self.size, batch)
+
+    def multiply(self, array: Floats, by: Floats, out: Floats | None = None) -> Floats:
+        """Both are [entry, batch], and either batch may be 1."""
+        target = None if out is None else out.reshape(self.whole)
+        result = np.multiply(array.reshape(self.whole), by.reshape(self.part), out=target)
+        return result.reshape(len(array), -1)
+
+
+class Engine:
+    def __init__(self, factors: Sequence[Factor], tree: JunctionTree | None = None) -> None:
+        """A `tree` planned for other factors serves too, if each of these fits one of its cliques."""
+        sizes = {v: n for f in factors for v, n in zip(f.variables, f.values.shape, strict=True)}
+        self.tree = tree = tree or plan((factor.variables for factor in factors), sizes)
+        self.factors, cliques = factors, tree.cliques
+        self._own_size = [prod(tree.sizes[name] for name in clique.own) for clique in cliques]
+        self._to_parent = [
+            Projection(() if c.parent is None else cliques[c.parent].variables, c.shared, tree.sizes)
+            for c in cliques
+        ]
+        self._in_clique = {
+            name: Projection(cliques[i].variables, [name], tree.sizes)
+            for name, i in tree.home.items()
+        }
+        self._in_own = {
+            name: Projection(cliques[i].own, [name], tree.sizes) for name, i in tree.home.items()
+        }
+        self._potentials = [np.ones((prod(tree.sizes[v] for v in c.variables), 1)) for c in cliques]
+        for factor in factors:
+            i, projection, axes = self._seat(factor.variables)
+            values = np.ascontiguousarray(factor.values.transpose(axes)).reshape(-1, 1)
+            projection.multiply(self._potentials[i], values, out=self._potentials[i])
+
+    def _seat(self, scope: Sequence[str]) -> tuple[int, Projection, list[int]]:
+        """A scope's clique, its projection there, and its axes in the clique's order."""
+        tree, i = self.tree, self.tree.holder(scope)
+        axes = sorted(range(len(scope)), key=lambda axis: tree.rank[scope[axis]])
+        return i, Projection(tree.cliques[i].variables, scope, tree.sizes), axes
+
+    def log_evidence(self, likelihoods: Likelihoods) -> Floats:
+        """log P(evidence), [batch]. It is -inf where the evidence is impossible."""
+        return np.concatenate([self._collect(part)[2] for part in self._parts(likelihoods)])
+
+    def marginals(self, likelihoods: Likelihoods) -> tuple[dict[str, Floats], Floats]:
+        """P(variable | evidence) as [batch, state], all 0 if it is impossible; and log P(evidence)."""
+        found: dict[str, list[Floats]] = {name: [] for name in self.tree.sizes}
+        logs = []
+        for part in self._parts(likelihoods):
+            beliefs, log_evidence = self._calibrate(part)
+            logs.append(log_evidence)
+            for clique, size, belief in zip(self.tree.cliques, self._own_size, beliefs, strict=True):
+                own = np.einsum("abc->ac", belief.reshape(size, -1, belief.shape[-1]))
+                for name in clique.own:
+                    found[name].append(self._in_own[name].total(own).T)
+        joined = {v: parts[0] if len(logs) == 1 else np.vstack(parts) for v, parts in found.items()}
+        return joined, np.concatenate(logs)
+
+    def expected_counts(self, likelihoods: Likelihoods) -> tuple[list[Floats], Floats]:
+        """Each factor's P(variables | evidence), summed over the batch; and log P(evidence)."""
+        totals = [np.zeros_like(potential) for potential in self._potentials]
+        logs = []
+        for part in self._parts(likelihoods):
+            beliefs, log_evidence = self._calibrate(part)
+            logs.append(log_evidence)
+            for total, belief in zip(totals, beliefs, strict=True):
+                total += belief.sum(axis=1, keepdims=True)
+        counts = []
+        for factor in self.factors:
+            i, projection, axes = self._seat(factor.variables)
+            ordered = projection.total(totals[i]).reshape([factor.values.shape[a] for a in axes])
+            counts.append(ordered.transpose(np.argsort(axes)))
+        return counts, np.concatenate(logs)
+
+    def _parts(self, likelihoods: Likelihoods) -> Iterator[dict[str, Floats]]:
+        """The evidence as [state, batch], a part of the batch at a time."""
+        batch = max((len(values) for values in likelihoods.values()), default=1)
+        step = max(1, BATCH_ENTRIES // self.tree.entries)
+        for start in range(0, batch, step):
+            yield {
+                name: np.ascontiguousarray((v if len(v) == 1 else v[start : start + step]).T)
+                for name, v in likelihoods.items()
+            }
+
+    def _collect(
+        self, likelihoods: dict[str, Floats], reduce: Callable[..., Any] = np.add.reduce
+    ) -> tuple[list[Floats], list[Floats], Floats]:
+        """Pass messages towards the roots. Returns potentials, messages and log P(evidence)."""
+        potentials, products = list(self._potentials), [0] * len(self._potentials)
+        scales = []
+
+        def absorb(i: int, projection: Projection, values: Floats) -> None:
+            mine = products[i] and potentials[i].shape[1] >= values.shape[1]
+            potentials[i] = projection.multiply(potentials[i], values, potentials[i] if mine else None)
+            products[i] += 1
+            if products[i] % RESCALE_EVERY == 0:
+                scales.append(potentials[i].max(axis=0))
+                potentials[i] /= scales[-1] + _TINY
+
+        for name, values in likelihoods.items():
+            absorb(self.tree.home[name], self._in_clique[name], values)
+        messages = []
+        for i, clique in enumerate(self.tree.cliques):
+            batch = potentials[i].shape[1]
+            message = reduce(potentials[i].reshape(self._own_size[i], -1, batch), axis=0)
+            messages.append(message)
+            scales.append(message.max(axis=0))
+            if clique.parent is not None:
+                absorb(clique.parent, self._to_parent[i], message / (scales[-1] + _TINY))
+        table = np.empty((len(scales), max(map(len, scales))))
+        for row, scale in zip(table, scales, strict=True):
+            row[:] = scale
+        with np.errstate(divide="ignore"):
+            return potentials, messages, np.log(table).sum(axis=0)
+
+    def _calibrate(self, likelihoods: dict[str, Floats]) -> tuple[list[Floats], Floats]:
+        """Each clique's P(variables | evidence), and log P(evidence)."""
+        beliefs, messages, log_evidence = self._collect(likelihoods)
+        possible = np.isfinite(log_evidence)[None].astype(float)
+        for i in reversed(range(len(beliefs))):
+            parent = self.tree.cliques[i].parent
+            above = possible if parent is None else self._to_parent[i].total(beliefs[parent])
+            potential = beliefs[i].reshape(self._own_size[i], -1, beliefs[i].shape[1])
+            mine = beliefs[i] is not self._potentials[i] and potential.shape[2] == len(log_evidence)
+            belief = np.multiply(potential, above / (messages[i] + _TINY), potential if mine else None)
+            beliefs[i] = belief.reshape(-1, len(log_evidence))
+        return beliefs, log_evidence
+
+
+_TINY = np.finfo(float).tiny  # makes 0 / 0 zero, and changes no other quotient that matters

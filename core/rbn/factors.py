@@ -1,0 +1,68 @@
+"""An RBN as one factor a variable: P(variable | parents, direct superiors).
+
+Their product is the joint distribution, so no query ever enumerates flattenings.
+"""
+
+from math import prod
+
+import numpy as np
+
+from core.rbn.checks import check_table_size
+from core.rbn.engine import Factor
+from core.rbn.model import RBN, TOP, Floats, Place
+
+
+def shape_of(rbn: RBN, name: str) -> tuple[int, ...]:
+    """A factor's axes are the variable's `conditions`, and then the variable."""
+    shape = tuple(len(rbn.states[member]) for member in (*rbn.conditions(name), name))
+    check_table_size(prod(shape), f"The table of {name}, over all its nets,")
+    return shape
+
+
+def selects(rbn: RBN, name: str, place: Place) -> Floats:
+    """1 where a factor's conditions select the net at `place`, shaped to broadcast over it."""
+    conditions = rbn.conditions(name)
+    if place == TOP:
+        return np.ones([1] * (len(conditions) + 1))
+    chosen = np.array(rbn.states[place.superior]) == place.state
+    return chosen.reshape([-1 if c == place.superior else 1 for c in (*conditions, name)]) * 1.0
+
+
+def aligned(rbn: RBN, name: str, place: Place) -> Floats:
+    """A net's table over the variable's own states, shaped to broadcast over its factor."""
+    table, conditions = rbn.nets[place].tables[name], rbn.conditions(name)
+    # A parent is never absent while its net is selected, so any row will do there.
+    lacking = [
+        (0, len(rbn.states[parent]) - len(rbn.variables[parent].states)) for parent in table.parents
+    ]
+    values = table.probabilities / table.probabilities.sum(axis=-1, keepdims=True)
+    if any(after for _, after in lacking):
+        values = np.pad(values, [*lacking, (0, 0)], constant_values=1 / values.shape[-1])
+    order = np.argsort([conditions.index(parent) for parent in table.parents])
+    shape = [len(rbn.states[c]) if c in table.parents else 1 for c in conditions]
+    return values.transpose([*order, -1]).reshape([*shape, -1])
+
+
+def with_absence(rbn: RBN, name: str, when_present: Floats) -> Factor:
+    """The factor that is `when_present` wherever one of the variable's nets is selected."""
+    values, count = np.zeros(shape_of(rbn, name)), len(rbn.variables[name].states)
+    present = sum(selects(rbn, name, place) for place in rbn.places[name]) > np.zeros(())
+    values[..., :count] = when_present * present
+    values[..., count:] = ~present
+    return Factor((*rbn.conditions(name), name), values)
+
+
+def plain_factor(rbn: RBN, name: str) -> Factor:
+    """For a variable that has at most one direct superior."""
+    shape_of(rbn, name)
+    tables = (selects(rbn, name, place) * aligned(rbn, name, place) for place in rbn.places[name])
+    return with_absence(rbn, name, sum(tables, np.zeros(())))
+
+
+def given_factor(rbn: RBN, name: str) -> Factor:
+    """For a variable with a joint table. Only the nets decide where it is absent."""
+    table, count = rbn.joint_tables[name], len(rbn.variables[name].states)
+    order = [table.parents.index(condition) for condition in rbn.conditions(name)]
+    values = table.probabilities.transpose([*order, -1])[..., :count]
+    totals = values.sum(axis=-1, keepdims=True)
+    return with_absence(rbn, name, np.where(totals > 0, values, 1) / np.where(totals > 0, totals, count))

@@ -1,0 +1,53 @@
+"""The ordinary network that results from giving each network variable a value."""
+
+from collections.abc import Mapping
+
+import networkx as nx
+
+from core.errors import InputError, listing
+from core.rbn.model import RBN, TOP, Place
+
+CAUSE, LEVEL = "cause", "level"
+
+
+def selected_nets(rbn: RBN, assignment: Mapping[str, str]) -> list[Place]:
+    """The top net, and the assigned net of each network variable that is present."""
+    named = {rbn.variable_named(name): state for name, state in assignment.items()}
+    if simple := [name for name in named if name not in rbn.network_variables]:
+        raise InputError(f"Only network variables select a flattening, not {listing(simple)}.")
+    places = [TOP]
+    for name in rbn.network_variables:
+        if is_present(rbn, name, places):
+            states = rbn.variables[name].states
+            if name not in named or rbn.state_named(name, named[name]) not in states:
+                raise InputError(f"A flattening needs a value of {name}: {listing(states)}.")
+            places.append(Place(name, rbn.state_named(name, named[name])))
+    return places
+
+
+def is_present(rbn: RBN, name: str, places: list[Place]) -> bool:
+    return not set(rbn.places[name]).isdisjoint(places)
+
+
+def flatten(rbn: RBN, assignment: Mapping[str, str]) -> nx.DiGraph:
+    """Each node has its `level`, and `assigned` if it is a network variable.
+
+    Each arrow has a `kind`: CAUSE from a parent, or LEVEL from a direct superior. An assignment
+    to a variable that is absent is ignored.
+    """
+    places = selected_nets(rbn, assignment)
+    graph = nx.DiGraph(assignment=dict(places[1:]))
+    for name in rbn.variables:
+        if is_present(rbn, name, places):
+            graph.add_node(name, level=rbn.level(name))
+    nx.set_node_attributes(graph, graph.graph["assignment"], "assigned")
+    for place in filter(rbn.nets.__contains__, places):
+        net = rbn.nets[place]
+        if place != TOP:
+            graph.add_edges_from(((place.superior, name) for name in net.tables), kind=LEVEL)
+        graph.add_edges_from(net.arrows, kind=CAUSE)
+    return graph
+
+
+def causes(flattening: nx.DiGraph) -> set[tuple[str, str]]:
+    return {(start, end) for start, end, kind in flattening.edges(data="kind") if kind == CAUSE}

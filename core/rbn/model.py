@@ -1,0 +1,162 @@
+"""A recursive Bayesian network (RBN): a network in which a variable's value may be a network.
+
+Such a variable is a *network variable*, and is the *direct superior* of the variables in its
+values' nets. Variables in one net are *peers*. Names are global, so a variable may stand in many
+nets, and one that is in none of the selected nets is *absent*.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from core.errors import InputError, listing
+from core.records import Frozen
+
+type Floats = NDArray[np.float64]
+
+ABSENT = "absent"
+
+
+class Place(NamedTuple):
+    """Where a net stands: beneath one value of a network variable."""
+
+    superior: str
+    state: str
+
+    def __str__(self) -> str:
+        return f"the net of {self.superior} = {self.state}" if self.superior else "the top net"
+
+
+TOP = Place("", "")
+
+
+class Variable(Frozen):
+    states: tuple[str, ...]
+    level: str = ""  # a label, which need not follow its depth
+    description: str = ""
+    surrogate: str = ""  # what was measured in its place
+
+
+class About(Frozen):
+    name: str
+    description: str = ""
+    credit: str = ""
+    levels: tuple[str, ...] = ()  # from the top down
+    outcome: str | None = None  # the variable that questions are usually about
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    parents: tuple[str, ...]
+    probabilities: Floats  # [*parents, own state]
+
+
+@dataclass(frozen=True, eq=False)
+class Net:
+    tables: dict[str, Table]
+    patients: int | None = None  # how many the tables were estimated from
+
+    @property
+    def arrows(self) -> list[tuple[str, str]]:
+        return [(parent, name) for name, table in self.tables.items() for parent in table.parents]
+
+
+@dataclass(frozen=True, eq=False)
+class RBN:
+    about: About
+    variables: dict[str, Variable]
+    nets: dict[Place, Net]
+    # For a variable with several direct superiors: its table given all of `conditions`, in place
+    # of the one of maximum entropy. Its axes run over `states`.
+    joint_tables: dict[str, Table] = field(default_factory=dict)
+
+    @cached_property
+    def places(self) -> dict[str, list[Place]]:
+        """The nets that each variable stands in."""
+        places = defaultdict(list)
+        for place, net in self.nets.items():
+            for name in net.tables:
+                places[name].append(place)
+        return {name: places[name] for name in self.variables}
+
+    def superiors(self, name: str) -> list[str]:
+        return list(dict.fromkeys(place.superior for place in self.places[name] if place != TOP))
+
+    def conditions(self, name: str) -> tuple[str, ...]:
+        """A variable's direct superiors, then its parents in any net."""
+        parents = (p for place in self.places[name] for p in self.nets[place].tables[name].parents)
+        return tuple(dict.fromkeys([*self.superiors(name), *parents]))
+
+    def is_shared(self, name: str) -> bool:
+        """Whether two of its nets can be selected at once."""
+        return len({place.superior for place in self.places[name]}) > 1
+
+    @cached_property
+    def hierarchy(self) -> nx.DiGraph:
+        """An arrow from each network variable to its direct inferiors."""
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.variables)
+        graph.add_edges_from((s, name) for name in self.variables for s in self.superiors(name))
+        return graph
+
+    @cached_property
+    def depths(self) -> dict[str, int]:
+        """How many nets down each variable is, superiors first."""
+        position = {name: i for i, name in enumerate(self.variables)}
+        generations = enumerate(nx.topological_generations(self.hierarchy))
+        return {
+            name: depth
+            for depth, names in generations
+            for name in sorted(names, key=position.__getitem__)
+        }
+
+    @cached_property
+    def network_variables(self) -> list[str]:
+        """Superiors first."""
+        superiors = {place.superior for place in self.nets}
+        return [name for name in self.depths if name in superiors]
+
+    @cached_property
+    def states(self) -> dict[str, tuple[str, ...]]:
+        """Each variable's states, with ABSENT last if some flattening may lack it."""
+        always: set[str] = set()
+        for name in self.depths:
+            places = set(self.places[name])
+            if TOP in places or any(
+                superior in always
+                and all((superior, state) in places for state in self.variables[superior].states)
+                for superior in self.superiors(name)
+            ):
+                always.add(name)
+        return {
+            name: variable.states if name in always else (*variable.states, ABSENT)
+            for name, variable in self.variables.items()
+        }
+
+    def level(self, name: str) -> str:
+        return self.variables[name].level or f"Level {self.depths[name] + 1}"
+
+    @cached_property
+    def levels(self) -> list[str]:
+        used = dict.fromkeys(self.level(name) for name in self.depths)
+        return list(dict.fromkeys([*(level for level in self.about.levels if level in used), *used]))
+
+    def variable_named(self, name: str) -> str:
+        return _choose(name, list(self.variables), f"There is no variable {name}. There are")
+
+    def state_named(self, name: str, state: str) -> str:
+        return _choose(state, list(self.states[name]), f"{name} has no state {state}. It has")
+
+
+def _choose(typed: str, names: list[str], problem: str) -> str:
+    if typed in names:
+        return typed
+    matches = [name for name in names if name.casefold() == typed.strip().casefold()]
+    if len(matches) != 1:
+        raise InputError(f"{problem}: {listing(names, 30)}.")
+    return matches[0]

@@ -1,0 +1,1 @@
+"""Saved fits and networks, and the background jobs that make fits."""

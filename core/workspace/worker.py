@@ -1,0 +1,86 @@
+"""The process that fits. It takes one fit's folder a line on standard input.
+
+When the server goes, the input ends: the worker finishes the fits that it has, and exits.
+"""
+
+import json
+import logging
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+from core.errors import InputError
+from core.ssm.fit import Progress
+from core.ssm.fitting import compiled_model, fit_cohort
+from core.ssm.outcomes import cohort_outcomes
+from core.workspace.jobs import Job, Status
+from core.workspace.saved_fit import SavedFit
+
+REPORT_SECONDS = 0.15
+
+
+class Cancelled(Exception):
+    pass
+
+
+def run(job: Job, listen: Callable[[Progress], None] = lambda _: None) -> None:
+    """Do a queued job here and now. How it ended is left in its status."""
+    reported = 0.0
+
+    def report(progress: Progress) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > REPORT_SECONDS:
+            reported = time.monotonic()
+            if job.is_cancelled:
+                raise Cancelled
+            listen(progress)
+            job.record(
+                Status(
+                    state="running",
+                    message=progress.stage,
+                    share=progress.share,
+                    seconds_left=progress.seconds_left,
+                )
+            )
+
+    # The folder may be deleted at any moment, and then there is no one left to tell.
+    with suppress(FileNotFoundError), job.lock(timeout=-1):
+        if job.saved.is_finished or job.is_cancelled:
+            return
+        try:
+            fit = fit_cohort(job.saved.cohort(), job.saved.request.settings, report)
+            job.saved.finish(fit, cohort_outcomes(fit, report))
+        except Cancelled:
+            job.record(Status(state="queued"))  # in case it has been asked for again since
+        except InputError as error:
+            job.record(Status(state="failed", message=str(error)))
+        except Exception as error:
+            logging.exception("The fit %s failed", job.saved.key)
+            job.record(Status(state="failed", message=f"The fit failed: {error}".splitlines()[0]))
+
+
+def main() -> None:
+    folders: SimpleQueue[str | None] = SimpleQueue()
+
+    def listen() -> None:
+        for line in sys.stdin:
+            folders.put(json.loads(line))
+        folders.put(None)
+
+    Thread(target=listen, daemon=True).start()
+    unprepared = [False, True]
+    while True:
+        if unprepared and folders.empty():
+            compiled_model(unprepared.pop(0))  # while the user is still choosing her data
+        elif (folder := folders.get()) is None:
+            return
+        else:
+            run(Job(SavedFit(Path(folder))))
+
+
+if __name__ == "__main__":
+    main()
