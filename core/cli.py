@@ -73,7 +73,9 @@ def _read(file: Path, chosen: dict[str, Any]) -> "Reading":
     table = read_table(read_bytes(file), file.name)
     for name in {"patient", "covariates"} & chosen.keys():
         whole = chosen[name] in table.columns
-        chosen[name] = [chosen[name]] if whole else [c.strip() for c in chosen[name].split(",") if c]
+        chosen[name] = (
+            [chosen[name]] if whole else [c.strip() for c in chosen[name].split(",") if c]
+        )
     reading = read_cohort(table, Mapping.checked(chosen, "An option"))
     cohort, mapping = reading.as_read, reading.mapping
     _tell(

@@ -76,9 +76,13 @@ def discretised(table: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "Age": pd.cut(table["AGE"], [0, 45, 55, 65, 75, np.inf], right=False, labels=ages),
         "Subtype": coded(table["SUBTYPE"].str[5:], {**subtypes, "Normal": "normal-like"}),
-        "Metastasis": coded(table["PATH_M_STAGE"].replace("CM0 (I+)", "M0"), {"M0": "no", "M1": "yes"}),
+        "Metastasis": coded(
+            table["PATH_M_STAGE"].replace("CM0 (I+)", "M0"), {"M0": "no", "M1": "yes"}
+        ),
         "Radiotherapy": coded(table["RADIATION_THERAPY"], {"No": "no", "Yes": "yes"}),
-        "Damage response": pd.cut(table["HRD_Score"], [-1, 41.5, np.inf], labels=["success", "failure"]),
+        "Damage response": pd.cut(
+            table["HRD_Score"], [-1, 41.5, np.inf], labels=["success", "failure"]
+        ),
         "Damage type": coded(double, {False: "single-strand", True: "double-strand"}),
         "Repair assembly": halves("MRE11A", "RAD50", "NBN", "RPA1"),
         "Apoptosis": halves("CASP3", "CASP9"),

@@ -38,7 +38,9 @@ def simulated_trial(patients: int = 42, seed: int = 2022) -> pd.DataFrame:
     """A row a visit."""
     rng = np.random.default_rng(seed)
     inflammation = rng.normal(size=patients)
-    markers = {name: 0.5 * inflammation + 0.75**0.5 * rng.normal(size=patients) for name in BIOMARKERS}
+    markers = {
+        name: 0.5 * inflammation + 0.75**0.5 * rng.normal(size=patients) for name in BIOMARKERS
+    }
     drift = sum((effect * markers[name] for name, effect in EFFECTS.items()), np.zeros(patients))
     easi = simulate_paths(TRUTH, 72, WEEKS[-1] // 2, drift, rng)[:, WEEKS // 2]
 
@@ -63,7 +65,9 @@ def simulated_trial(patients: int = 42, seed: int = 2022) -> pd.DataFrame:
             "treatment": rng.permutation(np.resize(["azathioprine", "methotrexate"], patients)),
             "age": rng.normal(40, 13, patients).clip(18, 80).round(),
             "sex": rng.choice(["female", "male"], patients),
-            "FLG mutation": rng.choice(np.array(["no", "yes", None]), patients, p=[0.6, 0.27, 0.13]),
+            "FLG mutation": rng.choice(
+                np.array(["no", "yes", None]), patients, p=[0.6, 0.27, 0.13]
+            ),
         }
         | {
             f"{name} (pg/mL)": (median * np.exp(LOG_SD * markers[name])).round(2)

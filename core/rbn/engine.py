@@ -33,7 +33,9 @@ class Projection:
     Neighbouring axes that share a fate are merged, as NumPy is slow on many short axes.
     """
 
-    def __init__(self, variables: Sequence[str], kept: Sequence[str], sizes: dict[str, int]) -> None:
+    def __init__(
+        self, variables: Sequence[str], kept: Sequence[str], sizes: dict[str, int]
+    ) -> None:
         runs = [
             (keep, prod(sizes[name] for name in run))
             for keep, run in groupby(variables, set(kept).__contains__)
@@ -68,7 +70,9 @@ class Engine:
         self.factors, cliques = factors, tree.cliques
         self._own_size = [prod(tree.sizes[name] for name in clique.own) for clique in cliques]
         self._to_parent = [
-            Projection(() if c.parent is None else cliques[c.parent].variables, c.shared, tree.sizes)
+            Projection(
+                () if c.parent is None else cliques[c.parent].variables, c.shared, tree.sizes
+            )
             for c in cliques
         ]
         self._in_clique = {
@@ -101,7 +105,9 @@ class Engine:
         for part in self._parts(likelihoods):
             beliefs, log_evidence = self._calibrate(part)
             logs.append(log_evidence)
-            for clique, size, belief in zip(self.tree.cliques, self._own_size, beliefs, strict=True):
+            for clique, size, belief in zip(
+                self.tree.cliques, self._own_size, beliefs, strict=True
+            ):
                 own = np.einsum("abc->ac", belief.reshape(size, -1, belief.shape[-1]))
                 for name in clique.own:
                     found[name].append(self._in_own[name].total(own).T)
@@ -143,7 +149,9 @@ class Engine:
 
         def absorb(i: int, projection: Projection, values: Floats) -> None:
             mine = products[i] and potentials[i].shape[1] >= values.shape[1]
-            potentials[i] = projection.multiply(potentials[i], values, potentials[i] if mine else None)
+            potentials[i] = projection.multiply(
+                potentials[i], values, potentials[i] if mine else None
+            )
             products[i] += 1
             if products[i] % RESCALE_EVERY == 0:
                 scales.append(potentials[i].max(axis=0))
@@ -174,7 +182,9 @@ class Engine:
             above = possible if parent is None else self._to_parent[i].total(beliefs[parent])
             potential = beliefs[i].reshape(self._own_size[i], -1, beliefs[i].shape[1])
             mine = beliefs[i] is not self._potentials[i] and potential.shape[2] == len(log_evidence)
-            belief = np.multiply(potential, above / (messages[i] + _TINY), potential if mine else None)
+            belief = np.multiply(
+                potential, above / (messages[i] + _TINY), potential if mine else None
+            )
             beliefs[i] = belief.reshape(-1, len(log_evidence))
         return beliefs, log_evidence
 

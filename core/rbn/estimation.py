@@ -50,7 +50,9 @@ def _net_counts(rbn: RBN, name: str, place: Place, counts: Floats) -> Floats:
     """A factor's counts within one net, in the shape of that net's table."""
     axes = [*rbn.conditions(name), name]
     if place != TOP:
-        counts = counts.take([rbn.states[place.superior].index(place.state)], axes.index(place.superior))
+        counts = counts.take(
+            [rbn.states[place.superior].index(place.state)], axes.index(place.superior)
+        )
     family = [*rbn.nets[place].tables[name].parents, name]
     summed = np.einsum(counts, range(len(axes)), [axes.index(member) for member in family])
     return summed[tuple(slice(len(rbn.variables[member].states)) for member in family)]
@@ -60,7 +62,9 @@ def _survival_table(counts: Floats) -> Floats:
     """A penalised regression of each interval's hazard on the parents, with no interactions."""
     at_risk = np.flip(np.flip(counts, -1).cumsum(-1), -1)[..., :-1]
     deaths, shape = counts[..., :-1].ravel(), at_risk.shape
-    design = np.hstack([np.eye(n)[i.ravel()] for n, i in zip(shape, np.indices(shape), strict=True)])
+    design = np.hstack(
+        [np.eye(n)[i.ravel()] for n, i in zip(shape, np.indices(shape), strict=True)]
+    )
     penalty = np.full(design.shape[1], HAZARD_PENALTY)
     penalty[-shape[-1] :] = 0.01
     weights = np.zeros(design.shape[1])

@@ -65,4 +65,6 @@ def given_factor(rbn: RBN, name: str) -> Factor:
     order = [table.parents.index(condition) for condition in rbn.conditions(name)]
     values = table.probabilities.transpose([*order, -1])[..., :count]
     totals = values.sum(axis=-1, keepdims=True)
-    return with_absence(rbn, name, np.where(totals > 0, values, 1) / np.where(totals > 0, totals, count))
+    return with_absence(
+        rbn, name, np.where(totals > 0, values, 1) / np.where(totals > 0, totals, count)
+    )

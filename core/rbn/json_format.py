@@ -101,7 +101,7 @@ def to_json(rbn: RBN) -> str:
     content = {"format": FORMAT, "version": VERSION} | file.model_dump(exclude_defaults=True)
     text = json.dumps(content, indent=1, ensure_ascii=False)
     # Each row goes on one line, so that a table reads as a table.
-    return re.sub(r'\n( +)\{\n(.*?)\n\1\}', _one_line, text, flags=re.DOTALL) + "\n"
+    return re.sub(r"\n( +)\{\n(.*?)\n\1\}", _one_line, text, flags=re.DOTALL) + "\n"
 
 
 def _one_line(row: re.Match[str]) -> str:

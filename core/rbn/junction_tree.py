@@ -78,7 +78,9 @@ def _eliminate(
         size = logs[v] + sum(logs[u] for u in links)
         if size > log(MAX_ENTRIES) or len(links) >= MAX_CLIQUE_VARIABLES:
             return float("inf"), size, v
-        fill = sum(weights[u] * (sum(weights[w] for w in links - graph[u]) - weights[u]) for u in links)
+        fill = sum(
+            weights[u] * (sum(weights[w] for w in links - graph[u]) - weights[u]) for u in links
+        )
         return fill, size, v
 
     costs = {v: cost(v) for v in range(len(graph))}

@@ -78,7 +78,10 @@ def _constraint(rbn: RBN, name: str, place: Place, weights: Floats) -> _Constrai
     table = aligned(rbn, name, place)
     row_numbers = np.arange(table[..., 0].size).reshape(table.shape[:-1])
     members = np.flatnonzero(np.broadcast_to(selects(rbn, name, place)[..., 0], weights.shape))
-    rows, own = np.broadcast_to(row_numbers, weights.shape).ravel()[members], weights.ravel()[members]
+    rows, own = (
+        np.broadcast_to(row_numbers, weights.shape).ravel()[members],
+        weights.ravel()[members],
+    )
     shares = _divide(own, np.bincount(rows, own)[rows], 0.0)
     return _Constraint(place, table.reshape(-1, table.shape[-1]), members, rows, shares)
 
@@ -113,7 +116,9 @@ def _linear_system(constraints: list[_Constraint], shape: tuple[int, ...]) -> tu
 
     blocks, targets, places = [], [], []
     for each in constraints:
-        rows = sparse.csr_array((each.shares, (each.rows, each.members)), (len(each.table), shape[0]))
+        rows = sparse.csr_array(
+            (each.shares, (each.rows, each.members)), (len(each.table), shape[0])
+        )
         occurs = np.flatnonzero(rows.sum(axis=1))
         blocks.append(sparse.kron(rows[occurs], sparse.eye(shape[1])))
         targets.append(each.table[occurs].ravel())

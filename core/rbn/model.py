@@ -144,7 +144,9 @@ class RBN:
     @cached_property
     def levels(self) -> list[str]:
         used = dict.fromkeys(self.level(name) for name in self.depths)
-        return list(dict.fromkeys([*(level for level in self.about.levels if level in used), *used]))
+        return list(
+            dict.fromkeys([*(level for level in self.about.levels if level in used), *used])
+        )
 
     def variable_named(self, name: str) -> str:
         return _choose(name, list(self.variables), f"There is no variable {name}. There are")

@@ -107,7 +107,10 @@ class Network:
         keys = dict(zip(names, likelihoods, strict=True))
 
         def impossible(kept: Iterable[str]) -> bool:
-            return self.engine.log_evidence({keys[n]: likelihoods[keys[n]] for n in kept})[0] == -np.inf
+            return (
+                self.engine.log_evidence({keys[n]: likelihoods[keys[n]] for n in kept})[0]
+                == -np.inf
+            )
 
         needed: list[str] = []
         while not impossible(needed):
@@ -124,7 +127,9 @@ def joint(engine: Engine, names: Sequence[str], likelihoods: Likelihoods) -> Flo
     """P(names | evidence), an axis a name. Each combination of states is one entry of a batch."""
     shape = [engine.tree.sizes[name] for name in names]
     if prod(shape) > MAX_JOINT_ENTRIES:
-        raise InputError(f"{listing(names)} have over {MAX_JOINT_ENTRIES:,} combinations of states.")
+        raise InputError(
+            f"{listing(names)} have over {MAX_JOINT_ENTRIES:,} combinations of states."
+        )
     batch = dict(likelihoods)
     for name, size, states in zip(names, shape, np.indices(shape), strict=True):
         batch[name] = np.eye(size)[states.ravel()] * batch.get(name, 1.0)

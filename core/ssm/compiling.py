@@ -63,7 +63,11 @@ class AnySizeModel:
             shape_info=(list(shapes), None, list(shapes.values())),
             _shapes=shapes,
             dims=self.reported_dims,
-            _coords={dim: list(map(str, range(sizes[dim]))) for dims in self.reported_dims.values() for dim in dims},
+            _coords={
+                dim: list(map(str, range(sizes[dim])))
+                for dims in self.reported_dims.values()
+                for dim in dims
+            },
             shared_data={},
             shared_var_keys={},
             logp_func=None,
@@ -80,7 +84,9 @@ def compile_any_size(model: pm.Model, reported: list[str]) -> AnySizeModel:
     sizes = {dim: header.size() for dim in sorted(model.dim_lengths)}
     shapes = [[header.size() for _ in range(data.ndim)] for data in model.data_vars]
     inputs = {model.dim_lengths[dim]: size for dim, size in sizes.items()}
-    inputs |= {data: header.array(shape) for data, shape in zip(model.data_vars, shapes, strict=True)}
+    inputs |= {
+        data: header.array(shape) for data, shape in zip(model.data_vars, shapes, strict=True)
+    }
     values = _Reader(point)
     for value, dims in zip(model.value_vars, free_dims, strict=True):
         inputs[value] = values.array([sizes[dim] for dim in dims])

@@ -23,6 +23,7 @@ from core.ssm.covariates import design_matrix
 from core.ssm.fit import POPULATION, Fit
 from core.ssm.nodes import Floats, patient_nodes
 from core.ssm.particles import resample, run_islands
+from core.ssm.scales import Scale
 from core.ssm.simulate import measure
 
 ISLANDS = 256
@@ -179,7 +180,9 @@ class Patient:
         anchor = int(np.searchsorted(node_steps, max(visits.max(), self.last_step)))
 
         def run(length: int, s: slice, standard: Floats, log_width: Floats) -> tuple[Floats, ...]:
-            logit, log_prior = _logit_beta(population.mu_alpha[s], population.phi_alpha[s], standard)
+            logit, log_prior = _logit_beta(
+                population.mu_alpha[s], population.phi_alpha[s], standard
+            )
             recovery = special.expit(-logit)
             return run_islands(
                 nodes[:length],
@@ -229,3 +232,12 @@ def _softened(log_weights: Floats) -> Floats:
     while 1 / np.sum(special.softmax(log_weights) ** 2) < FEWEST_ISLANDS:
         log_weights = 0.8 * log_weights
     return log_weights
+
+
+def warm_up() -> None:
+    """Compile the particle filter, or load it from disk, by forecasting a throwaway patient."""
+    halves = np.full(ISLANDS, 0.5)
+    population = Population(**dict.fromkeys(POPULATION, halves), beta=np.empty((ISLANDS, 0)))
+    study = Study(name="", scale=Scale(name="", low=0, high=1), step=1)
+    history = History(np.zeros(1), halves[:1])
+    Patient(study, 1, population, np.empty(0)).forecast(history, None, np.zeros(1), seed=0)

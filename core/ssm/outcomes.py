@@ -83,7 +83,9 @@ def cohort_outcomes(fit: Fit, report: Callable[[Progress], None] = lambda _: Non
     for part in run(delayed(one)(patient) for patient in cohort.patients):
         parts.append(part)
         report(Progress("Forecasting each patient", len(parts) / len(cohort.baseline)))
-    table = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    table = pd.DataFrame(
+        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    )
     table.insert(0, "patient", np.repeat(cohort.patients, len(times)))
     return table.assign(beyond_data=table["time"] > cohort.last_time)
 
@@ -117,3 +119,15 @@ def modelled_course(cohort: Cohort, forecasts: pd.DataFrame, response: Response)
     return by_arm.groupby(["arm", "time"], as_index=False).agg(
         score=("score_mean", "mean"), responders=(chance_column(response.name), "mean")
     )
+
+
+def patients_at(cohort: Cohort, forecasts: pd.DataFrame, time: float) -> pd.DataFrame:
+    """A row a patient: her arm, her visits so far, and her outcomes at one time."""
+    seen = cohort.visits.groupby("patient", sort=False).agg(
+        visits=("score", "size"),
+        first_score=("score", "first"),
+        last_score=("score", "last"),
+        last_seen=("time", "last"),
+    )
+    at = forecasts[forecasts["time"] == time].set_index("patient")
+    return seen.assign(arm=cohort.arms).join(at).reset_index()

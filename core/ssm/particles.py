@@ -178,7 +178,9 @@ def run_islands(
                 narrowed = work[VARIANCE, t, o] * work[SHRINK, t, o]
                 noise = math.sqrt(narrowed) * normals[t + 1, s, p]
                 x[t, s, p] = work[SHRINK, t, o] * expected + narrowed * pull + noise
-            _weigh(nodes[t], stand_ins[t, 0], stand_ins[t, 1], sigma_meas[s], span, x[t, s], weights)
+            _weigh(
+                nodes[t], stand_ins[t, 0], stand_ins[t, 1], sigma_meas[s], span, x[t, s], weights
+            )
             if t >= anchor:
                 for p in range(size):
                     log_weights[t - anchor, s, p] = weights[p]

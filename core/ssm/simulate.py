@@ -35,7 +35,9 @@ def simulate_paths(
     paths, waiting = np.empty((len(drift), last_step + 1)), np.arange(len(drift))
     for _ in range(MAX_TRIES):
         count = len(waiting)
-        alpha = rng.beta(truth.mu_alpha * truth.phi_alpha, (1 - truth.mu_alpha) * truth.phi_alpha, count)
+        alpha = rng.beta(
+            truth.mu_alpha * truth.phi_alpha, (1 - truth.mu_alpha) * truth.phi_alpha, count
+        )
         intercept = (1 - alpha) * rng.normal(truth.mu_inf, truth.sigma_inf, count) + drift[waiting]
         x = [rng.normal(mean, sd, count)]
         for _ in range(last_step):

@@ -49,8 +49,10 @@ def _distinct_dates(text: pd.Series, order: DateOrder | None) -> pd.Series:
     readings = {order: reading(order) for order in _ORDERS}
     most = max(dates.count() for dates in readings.values())
     viable = {order: dates for order, dates in readings.items() if dates.count() == most}
-    if len(viable) > 1 and "ymd" in viable and _spread(viable["ymd"]) > 3 * min(
-        map(_spread, viable.values())
+    if (
+        len(viable) > 1
+        and "ymd" in viable
+        and _spread(viable["ymd"]) > 3 * min(map(_spread, viable.values()))
     ):
         del viable["ymd"]  # 21.03.18 is not from 2001 when its neighbours would then span decades
     first, *others = viable.values()

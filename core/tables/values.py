@@ -85,7 +85,10 @@ def _distinct_numbers(text: pd.Series, mark: DecimalMark | None) -> pd.Series:
         raise Question(
             f"{text.name} is {value} in row {doubtful.index[0]}, which can be read in two ways.",
             "decimal",
-            {"comma": f"It is {value.replace(',', '.')}", "point": f"It is {value.replace(',', '')}"},
+            {
+                "comma": f"It is {value.replace(',', '.')}",
+                "point": f"It is {value.replace(',', '')}",
+            },
         )
     uses_comma = comma & (~point | (mark == "comma"))
     digits = text.str.replace(_GAPS, "", regex=True)

@@ -14,7 +14,11 @@ from core.errors import InputError
 
 def home() -> Path:
     chosen = os.environ.get("UNDERCURRENT_HOME")
-    return Path(chosen).expanduser().resolve() if chosen else platformdirs.user_data_path("undercurrent")
+    return (
+        Path(chosen).expanduser().resolve()
+        if chosen
+        else platformdirs.user_data_path("undercurrent")
+    )
 
 
 def private_folder(path: Path) -> Path:

@@ -47,7 +47,10 @@ class Workspace:
 
     def save_network(self, rbn: RBN) -> SavedNetwork:
         text = to_json(rbn)
-        path = private_folder(self.root / "networks") / f"{sha256(text.encode()).hexdigest()[:20]}.json"
+        path = (
+            private_folder(self.root / "networks")
+            / f"{sha256(text.encode()).hexdigest()[:20]}.json"
+        )
         write_text(path, text)
         return SavedNetwork(path)
 

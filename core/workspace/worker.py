@@ -16,6 +16,7 @@ from threading import Thread
 from core.errors import InputError
 from core.ssm.fit import Progress
 from core.ssm.fitting import compiled_model, fit_cohort
+from core.ssm.forecast import warm_up
 from core.ssm.outcomes import cohort_outcomes
 from core.workspace.jobs import Job, Status
 from core.workspace.saved_fit import SavedFit
@@ -72,10 +73,10 @@ def main() -> None:
         folders.put(None)
 
     Thread(target=listen, daemon=True).start()
-    unprepared = [False, True]
+    chores = [lambda: compiled_model(False), warm_up, lambda: compiled_model(True)]
     while True:
-        if unprepared and folders.empty():
-            compiled_model(unprepared.pop(0))  # while the user is still choosing her data
+        if chores and folders.empty():
+            chores.pop(0)()  # while the user is still choosing her data
         elif (folder := folders.get()) is None:
             return
         else:

@@ -1,0 +1,1 @@
+"""Results as plotly figures. Nothing here computes a statistic."""

@@ -1,0 +1,93 @@
+"""Boxes, text and arrows, gathered by their look into a few plotly traces, which draw fast."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+from core.figures import style
+from core.figures.graph_layout import Box, Point
+from core.figures.style import INK, Part
+
+BAND, FRAME, ARROW, NODE, BAR, TEXT = range(6)  # from the back to the front
+
+
+class Canvas:
+    """Coordinates are pixels with y running down. A wider page stretches x alone."""
+
+    def __init__(self, width: float, height: float) -> None:
+        self.width, self.height = width, height
+        self._paths: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
+        self._heads: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
+        self._texts: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
+        self._targets: list[tuple[float, float, str, Any]] = []
+
+    def box(
+        self,
+        layer: int,
+        box: Box,
+        fill: str,
+        edge: str = INK,
+        width: float = 0,
+        dash: str = "solid",
+    ) -> None:
+        x, y, right, bottom = box.x, box.y, box.right, box.bottom
+        corners = [(x, y), (right, y), (right, bottom), (x, bottom), (x, y), (None, None)]
+        self._paths[layer, fill, edge, width, dash] += corners
+
+    def arrow(self, path: Sequence[Point], colour: str, width: float, dash: str = "solid") -> None:
+        self._paths[ARROW, None, colour, width, dash] += [*path, (None, None)]
+        self._heads[colour, 9 + 1.5 * width] += path[-2:]
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        markup: str,
+        colour: str = INK,
+        size: int = 13,
+        side: str = "center",
+    ) -> None:
+        """`side` is where the text lies from the point."""
+        self._texts[colour, size, side].append((x, y, markup))
+
+    def target(self, point: Point, hover: str, meaning: Any = None) -> None:
+        """A place to hover or click on. A click hands back its `meaning`."""
+        self._targets.append((*point, hover, meaning))
+
+    def figure(self) -> go.Figure:
+        layers: list[tuple[int, Part]] = []
+        for (layer, fill, edge, width, dash), points in self._paths.items():
+            x, y = zip(*points, strict=True)
+            trace = style.line(x, y, edge, width, dash=dash)
+            layers.append((layer, trace | ({"fill": "toself", "fillcolor": fill} if fill else {})))
+        for (colour, size), points in self._heads.items():
+            x, y = zip(*points, strict=True)
+            sizes = [0, size] * (len(points) // 2)
+            head = {"symbol": "arrow", "angleref": "previous", "line": {"width": 0}, "opacity": 1}
+            layers.append((ARROW, style.dots(x, y, None, color=colour, size=sizes, **head)))
+        for (colour, size, side), items in self._texts.items():
+            x, y, markup = zip(*items, strict=True)
+            text = {"mode": "text", "text": markup, "textposition": f"middle {side}"}
+            font = {"textfont": {"color": colour, "size": size}}
+            layers.append((TEXT, style.dots(x, y, None) | text | font))
+        traces = [trace for _, trace in sorted(layers, key=lambda pair: pair[0])]
+        for trace in traces:  # a click must not fade the rest of the picture
+            colour = trace.get("textfont", {}).get("color", INK)
+            trace["unselected"] = {"marker": {"opacity": 1}, "textfont": {"color": colour}}
+        if self._targets:
+            x, y, hover, meanings = zip(*self._targets, strict=True)
+            unseen = style.dots(x, y, hover, size=15, symbol="square", color="rgba(0,0,0,0)")
+            traces.append(unseen | {"customdata": meanings})
+        fixed = {"visible": False, "fixedrange": True}
+        return style.figure(
+            traces,
+            max(10, self.height + 4),
+            xaxis=fixed | {"range": [-2, self.width + 2]},
+            yaxis=fixed | {"range": [self.height + 2, -2]},
+            margin={"l": 0, "r": 0, "t": 0, "b": 0},
+            hovermode="closest",
+            hoverdistance=40,
+            dragmode=False,
+        )

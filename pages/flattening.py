@@ -1,0 +1,85 @@
+"""What is the network under these assignments?"""
+
+import networkx as nx
+import streamlit as st
+
+from core.errors import listing
+from core.figures.network import flattening_figure
+from core.figures.style import percent
+from core.rbn.flattening import causes, flatten, is_present
+from core.rbn.model import TOP, Place
+from pages.shared.networks import open_network, provenance
+from pages.shared.text import md
+from pages.shared.widgets import answer, chart
+
+opened = open_network("Flattening")
+rbn, network = opened.rbn, opened.network
+
+
+def toggles() -> dict[str, str]:
+    """Each starts at its likeliest value, given those before it."""
+    assignment: dict[str, str] = {}
+    for name in rbn.network_variables:
+        key, states = f"assign_{opened.key}_{name}", rbn.variables[name].states
+        present = is_present(rbn, name, [TOP, *map(Place._make, assignment.items())])
+        if key not in st.session_state:
+            chances = network.query(assignment).marginals[name]
+            st.session_state[key] = max(states, key=chances.__getitem__)
+        value = st.segmented_control(
+            md(name),
+            states,
+            required=True,
+            format_func=md,
+            key=key,
+            disabled=not present,
+            persist_state="session",
+            size="small",
+        )
+        if present and value is not None:
+            assignment[name] = value
+    return assignment
+
+
+def what_changed(now: nx.DiGraph, before: nx.DiGraph) -> str:
+    differences = {"added": causes(now) - causes(before), "removed": causes(before) - causes(now)}
+    parts = [
+        f"{verb} {listing((f'{a} → {b}' for a, b in sorted(arrows)), 3)}"
+        for verb, arrows in differences.items()
+        if arrows
+    ]
+    return f"That {' and '.join(parts)}." if parts else "That changed no arrow."
+
+
+with st.container(horizontal=True):
+    assignment = toggles()
+flattening = flatten(rbn, assignment)
+seen = st.session_state.setdefault(f"flattenings_{opened.key}", [None, assignment])
+if seen[1] != assignment:
+    seen[:] = seen[1], assignment
+before = None if seen[0] is None else flatten(rbn, seen[0])
+marginals = network.query(assignment).marginals
+
+sentences = [] if before is None else [what_changed(flattening, before)]
+if (outcome := rbn.about.outcome) in flattening and outcome not in assignment:
+    state = rbn.variables[outcome].states[-1]
+    was = (
+        ""
+        if before is None
+        else f" (it was {percent(network.query(seen[0]).marginals[outcome][state])})"
+    )
+    sentences.append(
+        f"The chance that {outcome} is {state} is {percent(marginals[outcome][state])}{was}."
+    )
+if before is None and assignment:
+    sentences.append("Switch a value to see what changes.")
+answer(
+    md(" ".join(sentences) or "This network has no network variables, so it is its own flattening.")
+)
+
+chart(flattening_figure(rbn, flattening, marginals, before), "flattening")
+st.caption(
+    "Bars show the chances for a patient who is known to have the chosen values. Solid arrows are "
+    "causes: thick orange ones have just been added, and dotted orange ones removed. A dashed arrow "
+    "runs from a dark variable down to every variable in the frame that it stands for."
+)
+provenance(rbn)

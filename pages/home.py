@@ -1,0 +1,100 @@
+"""What is this, and where do I start?"""
+
+import streamlit as st
+
+from core.errors import InputError
+from core.examples.trial import SCORES
+from core.workspace.jobs import Job
+from core.workspace.saved_fit import SavedFit
+from core.workspace.store import SavedNetwork
+from pages.shared import networks, server, state
+from pages.shared.fits import open_trial
+from pages.shared.text import md
+
+STATES = {
+    "queued": ":blue-badge[Waiting]",
+    "running": ":blue-badge[Fitting]",
+    "cancelled": ":gray-badge[Cancelled]",
+    "failed": ":red-badge[Failed]",
+}
+
+
+def describe_fit(saved: SavedFit) -> str:
+    request, status = saved.request, Job(saved).status()
+    badge = STATES.get(status.state) or (
+        "" if saved.result().convergence.converged else ":orange-badge[Did not converge]"
+    )
+    return (
+        f"**{md(request.study.title)}** · {md(request.study.scale.name)} · "
+        f"{request.patients:,} patients · {len(request.study.covariates)} covariates · "
+        f"{request.created.astimezone():%d %b %Y, %H:%M} {badge}"
+    )
+
+
+def saved_row(item: SavedFit | SavedNetwork, key: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        try:
+            is_fit = isinstance(item, SavedFit)
+            words = describe_fit(item) if isinstance(item, SavedFit) else networks.describe(item)
+            st.markdown(words, width="stretch")
+            if st.button("Open", key=f"open_{key}"):
+                state.open_fit(item) if isinstance(item, SavedFit) else networks.choose(
+                    item.path.stem
+                )
+                st.switch_page(state.page("patients" if is_fit else "levels"))
+        except InputError as error:
+            st.markdown(f":red-badge[Cannot be opened] {md(error)}", width="stretch")
+        with st.popover("Delete"):
+            if st.button("Delete it and its data for good", key=f"delete_{key}"):
+                item.delete()
+                state.load.clear()
+                st.rerun()
+
+
+st.title("Undercurrent", anchor=False)
+st.write("See what lies beneath clinical measurements.")
+
+forecast, mechanisms = st.columns(2, border=True)
+with forecast:
+    st.subheader("Where is this patient heading?", anchor=False)
+    st.write(
+        "Scores jump about from visit to visit. Undercurrent finds the severity beneath them, "
+        "and forecasts it for each patient, with honest uncertainty."
+    )
+    score = st.segmented_control(
+        "Score in the simulated trial", SCORES, default="EASI", required=True
+    )
+    with st.container(horizontal=True):
+        if st.button("Open the simulated trial", type="primary"):
+            open_trial(score)
+            st.switch_page(state.page("patients"))
+        if st.button("Upload my data"):
+            st.switch_page(state.page("data"))
+with mechanisms:
+    st.subheader("What mechanism is at work?", anchor=False)
+    st.write(
+        "A tumour's subtype stands for a whole network of genes. Undercurrent holds the clinic, "
+        "the DNA damage response and gene expression in one model. Switch the subtype, and "
+        "watch the network beneath it change."
+    )
+    with st.container(horizontal=True):
+        if st.button("Open the breast cancer network", type="primary"):
+            networks.choose("tcga-breast")
+            st.switch_page(state.page("levels"))
+        if st.button("Open a five-variable example"):
+            networks.choose("paper")
+            st.switch_page(state.page("levels"))
+
+st.subheader("Saved work", anchor=False)
+workspace = state.workspace()
+fits, saved_networks = workspace.fits(), workspace.networks()
+for fit in fits:
+    saved_row(fit, fit.key)
+for network in saved_networks:
+    saved_row(network, network.path.stem)
+where = (
+    "on the server, for this browser alone" if server.is_shared() else f"in {md(workspace.root)}"
+)
+st.caption(
+    f"{'' if fits or saved_networks else 'Nothing yet. '}Fits and networks are kept {where}."
+)

@@ -1,0 +1,73 @@
+"""How is the model built?"""
+
+from contextlib import suppress
+from itertools import batched
+
+import streamlit as st
+
+from core.errors import counted, listing
+from core.figures.graph_layout import WIDTH
+from core.figures.network import levels_figure, net_figure, nets_layout
+from core.rbn.model import Place
+from core.rbn.network import ImpossibleEvidence, Marginals
+from pages.shared.networks import open_network, provenance
+from pages.shared.text import md
+from pages.shared.widgets import answer, chart
+
+CARD_PADDING = 50
+
+opened = open_network("Levels")
+rbn, choice = opened.rbn, f"opened_{opened.key}"
+openable = rbn.network_variables
+
+
+def open_clicked() -> None:
+    for point in st.session_state["levels"]["selection"]["points"]:
+        if (name := point.get("customdata", [None])[0]) in openable:
+            st.session_state[choice] = name
+
+
+def show_net(place: Place) -> None:
+    net = rbn.nets.get(place)
+    patients = f" · {counted(net.patients, 'patient')}" if net and net.patients is not None else ""
+    st.markdown(f"**{md(place.state)}**{patients}")
+    if net is None or not net.tables:
+        st.caption("Nothing lies beneath this value.")
+        return
+    marginals: Marginals = {}
+    with suppress(ImpossibleEvidence):  # a value that never occurs still has a net to show
+        marginals = opened.network.query({place.superior: place.state}).marginals
+    chart(net_figure(rbn, place, marginals), f"net_{place}")
+
+
+size = f"{counted(len(rbn.variables), 'variable')} on {counted(len(rbn.levels), 'level')}"
+if openable:
+    answer(md(f"{size}. Each value of {listing(openable, 4)} is a network of its own."))
+else:
+    answer(f"{size}. This is an ordinary network: nothing lies beneath its variables.")
+chosen = st.session_state.get(choice) or next(iter(openable), None)
+chart(levels_figure(rbn, chosen), "levels", on_select=open_clicked, selection_mode="points")
+st.caption(
+    "A solid arrow runs from a cause to its effect. A dashed arrow runs from a dark variable down "
+    "to the mechanism that it stands for. Click a dark variable to open it."
+)
+
+if openable:
+    name = st.pills(
+        "Open a variable",
+        openable,
+        default=openable[0],
+        required=True,
+        format_func=md,
+        key=choice,
+        persist_state="session",
+    )
+    places = [Place(name, state) for state in rbn.variables[name].states]
+    width = nets_layout(rbn, name).bands[""].width + CARD_PADDING
+    across = max(1, min(len(places), int(WIDTH // width)))
+    for row in batched(places[:24], across):
+        for column, place in zip(st.columns(across, border=True), row, strict=False):
+            with column:
+                show_net(place)
+    st.caption("An orange arrow is one that some of these nets lack.")
+provenance(rbn)

@@ -1,0 +1,157 @@
+"""What happens to this patient?"""
+
+import pandas as pd
+import streamlit as st
+from streamlit import column_config as columns
+
+from core.ssm.outcomes import chance_column, patients_at
+from pages.shared.course import show_course
+from pages.shared.fits import finished_fit
+from pages.shared.patient import show_forecast, time_choice, typed_visits, visit_form, with_visits
+from pages.shared.state import Loaded
+from pages.shared.text import md
+from pages.shared.widgets import answer
+
+ONE, ALL, ARMS, NEW = "One patient", "All patients", "Course by arm", "New patient"
+
+
+def one_patient(loaded: Loaded) -> None:
+    cohort, forecaster = loaded.fit.cohort, loaded.forecaster
+    who, when, view = st.columns([2, 4, 4], gap="medium")
+    patient = who.selectbox(
+        "Patient", cohort.patients, key=f"patient_{loaded.key}", persist_state="session"
+    )
+    key = f"{loaded.key}_{patient}"
+    history = with_visits(cohort.histories[patient], typed_visits(key))
+    times, known_until = forecaster.grid(history), float(history.times[-1])
+    with when:
+        time = time_choice(loaded, times)
+    if len(history.times) > 1:
+        known_until = view.select_slider(
+            f"As it stood after the visit in {cohort.study.time_unit}",
+            history.times.tolist(),
+            known_until,
+            format_func=lambda visit: f"{round(visit, 2):g}",
+            key=f"known_{key}_{len(history.times)}",
+        )
+    name = patient if patient.lower().startswith("patient") else f"patient {patient}"
+    show_forecast(
+        loaded,
+        name,
+        history,
+        lambda h: forecaster.for_patient(patient, h, times),
+        known_until,
+        time,
+    )
+    st.markdown("**Add a visit.** The forecast follows at once, with no new fit.")
+    visit_form(key, cohort.study, history)
+
+
+def all_patients(loaded: Loaded) -> None:
+    cohort, study = loaded.fit.cohort, loaded.fit.cohort.study
+    with st.columns(2)[0]:
+        time = time_choice(loaded, loaded.forecaster.grid())
+    table, response = patients_at(cohort, loaded.forecasts, time), study.scale.responses[0]
+    chance = chance_column(response.name)
+    beyond = ", which is beyond the data," if time > cohort.last_time else ""
+    answer(
+        md(
+            f"At {study.when(time)}{beyond or ','} about {table[chance].sum():.0f} of "
+            f"{len(table):,} patients would show {response.name}."
+        )
+    )
+
+    def open_patient() -> None:
+        for row, _ in st.session_state["cohort_table"]["selection"]["cells"]:
+            st.session_state[f"patient_{loaded.key}"] = table["patient"].iloc[row]
+            st.session_state["patients_tab"] = ONE
+
+    def number(title: str, meaning: str | None = None) -> object:
+        return columns.NumberColumn(title, format="%.1f", help=meaning)
+
+    shown = {
+        "patient": "Patient",
+        **({"arm": "Arm"} if study.arm else {}),
+        "visits": "Visits",
+        "first_score": number("First score"),
+        "last_score": number("Last score"),
+        "last_seen": columns.NumberColumn(f"Last {study.time_unit}", format="%.4g"),
+        "score_median": number("Forecast", "The middle of the forecast of the recorded score."),
+        "score_lower90": number("Low", "1 time in 20 the score will be lower."),
+        "score_upper90": number("High", "1 time in 20 the score will be higher."),
+        chance: columns.ProgressColumn(
+            f"Chance of {response.name}", format="%.0f%%", min_value=0, max_value=100
+        ),
+    }
+    st.dataframe(
+        table.assign(**{chance: 100 * table[chance]})[list(shown)],
+        hide_index=True,
+        column_config=shown,  # type: ignore[arg-type]
+        key="cohort_table",
+        on_select=open_patient,
+        selection_mode="single-cell",
+    )
+    st.caption("Click a heading to sort, or a patient to open her forecast.")
+
+
+def by_arm(loaded: Loaded) -> None:
+    study = loaded.fit.cohort.study
+    responses = {response.name: response for response in study.scale.responses}
+    mean = "Mean score"
+    shown = st.segmented_control(
+        "Show", [mean, *responses], default=mean, required=True, label_visibility="collapsed"
+    )
+    measure = "score" if shown == mean else "responders"
+    show_course(loaded, measure, responses.get(shown, study.scale.responses[0]))  # type: ignore[arg-type]
+    if study.arm and study.arm not in study.covariates:
+        st.caption("The model was not told the arm, so its lines understate any difference.")
+
+
+def new_patient(loaded: Loaded) -> None:
+    study, forecaster, key = loaded.fit.cohort.study, loaded.forecaster, f"new_{loaded.key}"
+    history = with_visits(None, typed_visits(key))
+    if not len(history.times):
+        st.write("Type a new patient's scores, a visit at a time. One is enough for a forecast.")
+    visit_form(key, study, history)
+    covariates = {}
+    if loaded.fit.covariates:
+        with st.expander("Her covariates. Any left empty take the average, or the default."):
+            kinds = {
+                c.column: columns.SelectboxColumn(options=c.categories)
+                if c.categories
+                else columns.NumberColumn()
+                for c in loaded.fit.covariates
+            }
+            blank = {
+                c.column: pd.Series([None], dtype=str if c.categories else float)
+                for c in loaded.fit.covariates
+            }
+            typed = st.data_editor(
+                pd.DataFrame(blank), hide_index=True, column_config=kinds, key=f"z_{key}"
+            )
+            covariates = typed.iloc[0].dropna().to_dict()
+    if len(history.times):
+        times = forecaster.grid(history)
+        with st.columns(2)[0]:
+            time = time_choice(loaded, times)
+        show_forecast(
+            loaded,
+            "the new patient",
+            history,
+            lambda visits: forecaster.for_new_patient(visits, covariates, times),
+            float(history.times[-1]),
+            time,
+        )
+
+
+heading = st.container(horizontal=True, vertical_alignment="bottom")
+heading.title("Patients", anchor=False, width="content")
+loaded = finished_fit()
+heading.caption(md(f"{loaded.fit.cohort.study.title} · {loaded.fit.cohort.study.scale.name}"))
+views = {ONE: one_patient, ALL: all_patients, ARMS: by_arm, NEW: new_patient}
+for tab, view in zip(
+    st.tabs(list(views), key="patients_tab", on_change="rerun"), views.values(), strict=True
+):
+    if tab.open:
+        with tab:
+            view(loaded)

@@ -1,0 +1,26 @@
+"""The cohort's course by arm, as seen and as modelled."""
+
+from typing import Literal
+
+import streamlit as st
+
+from core.figures.cohort import course
+from core.ssm.outcomes import modelled_course, observed_course
+from core.ssm.scales import Response
+from pages.shared.state import Loaded
+from pages.shared.widgets import chart
+
+
+def show_course(
+    loaded: Loaded, measure: Literal["score", "responders"], response: Response
+) -> None:
+    cohort = loaded.fit.cohort
+    observed = observed_course(cohort, response)
+    modelled = modelled_course(cohort, loaded.forecasts, response)
+    mean = measure == "score"
+    title = f"Mean {cohort.study.scale.name} (points)" if mean else f"Patients with {response.name}"
+    chart(course(cohort, observed, modelled, measure, title), f"course_{measure}")
+    st.caption(
+        f"Dots: the patients who were seen{', with 95% intervals' if mean else ''}. "
+        "Lines: the model, counting those who missed the visit or left."
+    )

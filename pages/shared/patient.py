@@ -1,0 +1,154 @@
+"""One patient's forecast, and typing in her visits."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from core.errors import InputError
+from core.figures.fan import chance_bars, fan_chart
+from core.figures.style import forecast_percent
+from core.ssm.cohort import History, Study
+from core.ssm.forecast import Forecast, check_history
+from core.ssm.nodes import Floats
+from core.ssm.outcomes import IMPROVED, WORSENED, chance_column, meaningful_change, outcomes
+from pages.shared.state import Loaded
+from pages.shared.text import md
+from pages.shared.widgets import answer, chart
+
+STEPS_PAST_THE_DATA = 2
+
+
+def time_choice(loaded: Loaded, times: Floats) -> float:
+    study = loaded.fit.cohort.study
+    usual = times[min(loaded.fit.cohort.last_step + STEPS_PAST_THE_DATA, len(times) - 1)]
+    return st.select_slider(
+        f"Forecast for {study.time_unit}",
+        times[1:].tolist(),
+        float(usual),
+        format_func=lambda time: f"{round(time, 2):g}",
+        key=f"time_{loaded.key}",
+        persist_state="session",
+    )
+
+
+def typed_visits(key: str) -> dict[float, float]:
+    return st.session_state.setdefault("typed_visits", {}).setdefault(key, {})
+
+
+def with_visits(history: History | None, typed: dict[float, float]) -> History:
+    recorded = [] if history is None else list(zip(history.times, history.scores, strict=True))
+    visits = np.array(sorted([*recorded, *typed.items()]), dtype=float).reshape(-1, 2)
+    return History(visits[:, 0], visits[:, 1])
+
+
+def visit_form(key: str, study: Study, history: History) -> None:
+    """`history` already holds the visits that were typed under `key`."""
+    typed, count = typed_visits(key), len(history.times)
+    time_key, score_key = f"visit_time_{key}_{count}", f"visit_score_{key}_{count}"
+
+    def add() -> None:
+        time, score = st.session_state[time_key], st.session_state[score_key]
+        try:
+            if time is None or score is None:
+                raise InputError(f"Type both the {study.time_unit} and the score.")
+            check_history(with_visits(history, {time: score}), study)
+            typed[time] = score
+        except InputError as error:
+            st.session_state["visit_error"] = error
+
+    following = float(history.times[-1] + study.step) if count else study.start
+    with st.form(f"visit_{key}", border=False):
+        time, score, buttons = st.columns([1, 1, 2], vertical_alignment="bottom")
+        unit = study.time_unit.capitalize()
+        time.number_input(unit, value=following, step=study.step, format="%g", key=time_key)
+        name = md(f"{study.scale.name} ({study.scale.low:g} to {study.scale.high:g})")
+        score.number_input(name, value=None, step=1.0, format="%g", key=score_key)
+        with buttons.container(horizontal=True):
+            st.form_submit_button("Add visit", on_click=add, type="primary")
+            st.form_submit_button("Clear typed visits", on_click=typed.clear, disabled=not typed)
+    if error := st.session_state.pop("visit_error", None):
+        st.error(md(error), icon=":material/error:")
+    if typed:
+        visits = ", ".join(
+            f"{score:g} at {study.when(time)}" for time, score in sorted(typed.items())
+        )
+        st.caption(md(f"Typed in, and not saved with the fit: {visits}."))
+
+
+def show_forecast(
+    loaded: Loaded,
+    name: str,
+    history: History,
+    forecast: Callable[[History], Forecast],
+    known_until: float,
+    time: float,
+) -> None:
+    cohort, change = loaded.fit.cohort, meaningful_change(loaded.fit)
+    study, scale = cohort.study, cohort.study.scale
+    table = outcomes(forecast(history.until(known_until)), scale, history.scores[0], change)
+    at = table[table["time"] == time].iloc[0]
+
+    verb = "will probably score" if time > known_until else "would probably have scored"
+    answer(
+        md(
+            f"At {study.when(time)}, {name} {verb} about {_points(at['score_median'], study)} on "
+            f"{scale.name}: 9 times in 10, between {_points(at['score_lower90'], study)} and "
+            f"{_points(at['score_upper90'], study)}."
+        )
+    )
+    picture, chances = st.columns([7, 3])
+    with picture:
+        chart(fan_chart(cohort, table, history, known_until, time), "fan")
+    with chances:
+        _chances(at, study, history, change)
+    hollow = (
+        " Hollow dots came later, and were not used." if known_until < history.times[-1] else ""
+    )
+    beyond = (
+        f" No patient was seen after {study.when(cohort.last_time)}, so this forecast assumes that "
+        "the pattern continues."
+        if time > cohort.last_time
+        else ""
+    )
+    bands = f" Bands: {scale.band_source}." if scale.bands else ""
+    st.caption(
+        md(
+            f"Dots are recorded scores.{hollow} Blue is the severity beneath them, free of "
+            f"measurement noise: {_points(at['latent_median'], study)} "
+            f"({_points(at['latent_lower90'], study)} to {_points(at['latent_upper90'], study)}) at "
+            f"{study.when(time)}. It lies in the dark band half the time, and in the pale one 9 "
+            f"times in 10. A visit adds noise, so the orange range is wider.{beyond}{bands}"
+        )
+    )
+
+
+def _points(score: float, study: Study) -> str:
+    return f"{score:.{0 if abs(score) >= 10 else 1 if study.scale.span > 2 else 2}f}"
+
+
+def _chances(at: pd.Series, study: Study, history: History, change: float) -> None:
+    scale = study.scale
+    st.markdown(f"**Chances at {md(study.when(at['time']))}**")
+    rows = [
+        (response.name, at[chance_column(response.name)])
+        for response in sorted(scale.responses, key=lambda response: response.share)
+    ]
+    rows += [(f"Better by {change:.1f} or more", at[IMPROVED])]
+    rows += [(f"Worse by {change:.1f} or more", at[WORSENED])]
+    st.table(
+        {md(name): f"**{md(forecast_percent(chance))}**" for name, chance in rows},
+        border="horizontal",
+    )
+    kind = "that matters to patients" if scale.mcid else "that noise alone seldom makes"
+    st.caption(
+        md(
+            f"Against {history.scores[0]:g} at {study.when(history.times[0])}. "
+            f"{change:.1f} is the smallest change {kind}."
+        )
+    )
+    if scale.bands:
+        chart(
+            chance_bars({band.name: at[chance_column(band.name)] for band in scale.bands}), "bands"
+        )

@@ -1,0 +1,64 @@
+"""What this visitor has open. After a reload, that is the fit she used last."""
+
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from core.ssm.cohort import Cohort
+from core.ssm.fit import Fit, Settings
+from core.ssm.forecast import Forecaster
+from core.workspace.jobs import Job
+from core.workspace.saved_fit import SavedFit
+from core.workspace.store import Workspace
+from pages.shared import server
+
+PAGES = Path(__file__).parents[1]
+
+
+def page(name: str) -> Path:
+    return PAGES / f"{name}.py"
+
+
+def workspace() -> Workspace:
+    if not server.is_shared():
+        return Workspace()
+    token = st.context.cookies.get(server.VISITOR_COOKIE)
+    if not server.is_token(token):  # without cookies, work lasts as long as the tab
+        token = st.session_state.setdefault("visitor", secrets.token_hex(32))
+    return Workspace.of_visitor(str(token))
+
+
+def current_fit() -> SavedFit | None:
+    saved: SavedFit | None = st.session_state.get("saved_fit")
+    if saved is None or not saved.folder.exists():
+        saved = st.session_state["saved_fit"] = next(iter(workspace().fits()), None)
+    return saved
+
+
+def open_fit(saved: SavedFit) -> None:
+    st.session_state["saved_fit"] = saved
+    saved.folder.touch()
+
+
+def start_fit(cohort: Cohort, settings: Settings | None = None) -> None:
+    saved = workspace().request_fit(cohort, settings or Settings())
+    open_fit(saved)
+    server.DISPATCHER.submit(Job(saved))
+
+
+@dataclass(frozen=True)
+class Loaded:
+    key: str
+    fit: Fit
+    forecaster: Forecaster
+    forecasts: pd.DataFrame
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def load(folder: Path) -> Loaded:
+    saved = SavedFit(folder)
+    fit = saved.fit()
+    return Loaded(saved.key, fit, Forecaster(fit), saved.forecasts())
