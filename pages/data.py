@@ -51,7 +51,7 @@ def picture(cohort: Cohort) -> None:
 st.title("Data", anchor=False)
 source = st.session_state.get("source")
 st.file_uploader(
-    "A CSV file with one row a visit: who the patient is, when she was seen, and her score",
+    "A CSV file with one row a visit: the patient, the time and the score",
     key="upload",
     on_change=take_upload,
     label_visibility="collapsed" if isinstance(source, tuple) else "visible",

@@ -1,5 +1,7 @@
 """What is the network under these assignments?"""
 
+from contextlib import suppress
+
 import networkx as nx
 import streamlit as st
 
@@ -8,6 +10,7 @@ from core.figures.network import flattening_figure
 from core.figures.style import percent
 from core.rbn.flattening import causes, flatten, is_present
 from core.rbn.model import TOP, Place
+from core.rbn.network import ImpossibleEvidence, Marginals
 from pages.shared.networks import open_network, provenance
 from pages.shared.text import md
 from pages.shared.widgets import answer, chart
@@ -23,8 +26,10 @@ def toggles() -> dict[str, str]:
         key, states = f"assign_{opened.key}_{name}", rbn.variables[name].states
         present = is_present(rbn, name, [TOP, *map(Place._make, assignment.items())])
         if key not in st.session_state:
-            chances = network.query(assignment).marginals[name]
-            st.session_state[key] = max(states, key=chances.__getitem__)
+            st.session_state[key] = states[0]
+            with suppress(ImpossibleEvidence):  # said below, once all the toggles are there
+                chances = network.query(assignment).marginals[name]
+                st.session_state[key] = max(states, key=chances.__getitem__)
         value = st.segmented_control(
             md(name),
             states,
@@ -50,35 +55,40 @@ def what_changed(now: nx.DiGraph, before: nx.DiGraph) -> str:
     return f"That {' and '.join(parts)}." if parts else "That changed no arrow."
 
 
+def what_moved(now: nx.DiGraph, marginals: Marginals, earlier: Marginals) -> str:
+    moves = [
+        (round(marginals[name][state] - earlier[name][state], 3), name, state)
+        for name in now
+        if name not in now.graph["assignment"]
+        for state in rbn.variables[name].states
+    ]
+    rise, name, state = max(moves, default=(0, "", ""))
+    if rise < 0.01:
+        return "No chance moved by as much as 1%."
+    was, became = percent(earlier[name][state]), percent(marginals[name][state])
+    return f"The biggest change: {name} is {state} in {became} of cases, up from {was}."
+
+
 with st.container(horizontal=True):
     assignment = toggles()
 flattening = flatten(rbn, assignment)
+marginals = network.query(assignment).marginals
 seen = st.session_state.setdefault(f"flattenings_{opened.key}", [None, assignment])
 if seen[1] != assignment:
     seen[:] = seen[1], assignment
 before = None if seen[0] is None else flatten(rbn, seen[0])
-marginals = network.query(assignment).marginals
 
-sentences = [] if before is None else [what_changed(flattening, before)]
-if (outcome := rbn.about.outcome) in flattening and outcome not in assignment:
-    state = rbn.variables[outcome].states[-1]
-    was = (
-        ""
-        if before is None
-        else f" (it was {percent(network.query(seen[0]).marginals[outcome][state])})"
-    )
-    sentences.append(
-        f"The chance that {outcome} is {state} is {percent(marginals[outcome][state])}{was}."
-    )
-if before is None and assignment:
-    sentences.append("Switch a value to see what changes.")
-answer(
-    md(" ".join(sentences) or "This network has no network variables, so it is its own flattening.")
-)
+if before is not None:
+    earlier = network.query(seen[0]).marginals
+    answer(md(f"{what_changed(flattening, before)} {what_moved(flattening, marginals, earlier)}"))
+elif assignment:
+    answer("This is the network for one kind of patient. Switch a value to see what changes.")
+else:
+    answer("Nothing lies beneath this network's variables, so it is its own flattening.")
 
 chart(flattening_figure(rbn, flattening, marginals, before), "flattening")
 st.caption(
-    "Bars show the chances for a patient who is known to have the chosen values. Solid arrows are "
+    "Bars show the chances for a patient known to have the chosen values. Solid arrows are "
     "causes: thick orange ones have just been added, and dotted orange ones removed. A dashed arrow "
     "runs from a dark variable down to every variable in the frame that it stands for."
 )

@@ -5,7 +5,7 @@ from itertools import batched
 
 import streamlit as st
 
-from core.errors import counted, listing
+from core.errors import counted
 from core.figures.graph_layout import WIDTH
 from core.figures.network import levels_figure, net_figure, nets_layout
 from core.rbn.model import Place
@@ -42,14 +42,14 @@ def show_net(place: Place) -> None:
 
 size = f"{counted(len(rbn.variables), 'variable')} on {counted(len(rbn.levels), 'level')}"
 if openable:
-    answer(md(f"{size}. Each value of {listing(openable, 4)} is a network of its own."))
+    answer(md(f"{size}. Each value of a dark variable is a network of its own."))
 else:
     answer(f"{size}. This is an ordinary network: nothing lies beneath its variables.")
 chosen = st.session_state.get(choice) or next(iter(openable), None)
 chart(levels_figure(rbn, chosen), "levels", on_select=open_clicked, selection_mode="points")
 st.caption(
     "A solid arrow runs from a cause to its effect. A dashed arrow runs from a dark variable down "
-    "to the mechanism that it stands for. Click a dark variable to open it."
+    "to the mechanism that it stands for. Click one to open it."
 )
 
 if openable:

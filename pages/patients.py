@@ -91,7 +91,7 @@ def all_patients(loaded: Loaded) -> None:
         on_select=open_patient,
         selection_mode="single-cell",
     )
-    st.caption("Click a heading to sort, or a patient to open her forecast.")
+    st.caption("Click a heading to sort, or a patient to open that forecast.")
 
 
 def by_arm(loaded: Loaded) -> None:
@@ -115,7 +115,7 @@ def new_patient(loaded: Loaded) -> None:
     visit_form(key, study, history)
     covariates = {}
     if loaded.fit.covariates:
-        with st.expander("Her covariates. Any left empty take the average, or the default."):
+        with st.expander("Covariates. Any left empty take the average, or the default."):
             kinds = {
                 c.column: columns.SelectboxColumn(options=c.categories)
                 if c.categories

@@ -7,6 +7,7 @@ that its own patients support.
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from core.rbn.model import RBN, TOP, About, Floats, Net, Place, Table, Variable
 
 CLINICAL, RESPONSE, GENES = "Clinical", "DNA damage response", "Gene expression"
 SURVIVAL_YEARS = np.array([0, 2, 5, 10])
-ARROW_P_VALUE = 0.02
+ARROW_P_VALUE = 0.05
 
 TOP_NET = {
     "Age": [],
@@ -31,7 +32,12 @@ TOP_NET = {
     "Survival": ["Age", "Subtype", "Metastasis", "Radiotherapy", "Damage response"],
 }
 CANDIDATES = {
-    "Subtype": {"GATA3": [], "ESR1": ["GATA3"], "PGR": ["ESR1"], "ERBB2": ["GATA3"]},
+    "Subtype": {
+        "GATA3": [],
+        "ESR1": ["GATA3"],
+        "PGR": ["ESR1", "GATA3"],
+        "ERBB2": ["GATA3", "ESR1"],
+    },
     "Metastasis": {"EGFR": [], "MYC": ["EGFR"]},
     "Damage response": {
         "Damage type": [],
@@ -39,9 +45,9 @@ CANDIDATES = {
         "Apoptosis": ["Repair assembly"],
         "ATR": [],
         "CHEK1": ["ATR"],
-        "CDC25A": ["CHEK1"],
+        "CDC25A": ["CHEK1", "ATR"],
     },
-    "Damage type": {"BRCA1": [], "RAD51": ["BRCA1"], "PARP1": []},
+    "Damage type": {"BRCA1": [], "RAD51": ["BRCA1"], "PARP1": ["BRCA1"]},
 }
 SURROGATES = {
     "Damage response": "An HRD score of 42 or more counts as failure.",
@@ -61,7 +67,7 @@ ABOUT = About(
 
 
 def discretised(table: pd.DataFrame) -> pd.DataFrame:
-    def coded(values: pd.Series, names: dict[object, str]) -> pd.Categorical:
+    def coded(values: pd.Series, names: dict[Any, str]) -> pd.Categorical:
         return pd.Categorical(values.map(names), list(names.values()))
 
     def score(*genes: str) -> pd.Series:
@@ -92,7 +98,7 @@ def discretised(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def survival_evidence(years: Floats, died: Floats) -> Floats:
-    """A death is in its interval. A censored patient dies later: in what is left of it, or after."""
+    """A death is in its interval. A censored patient dies in what is left of hers, or later."""
     interval = np.searchsorted(SURVIVAL_YEARS, years, side="right") - 1
     left = ((SURVIVAL_YEARS[1:] - years[:, None]) / np.diff(SURVIVAL_YEARS)).clip(0, 1)
     censored = np.column_stack([left, np.ones(len(years))])

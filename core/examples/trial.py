@@ -34,7 +34,7 @@ TRUTH = Truth(
 )  # fmt: skip
 
 
-def simulated_trial(patients: int = 42, seed: int = 2022) -> pd.DataFrame:
+def simulated_trial(patients: int = 42, seed: int = 2027) -> pd.DataFrame:
     """A row a visit."""
     rng = np.random.default_rng(seed)
     inflammation = rng.normal(size=patients)

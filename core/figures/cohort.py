@@ -29,7 +29,7 @@ def trajectories(cohort: Cohort, observed: pd.DataFrame) -> go.Figure:
     for arm, own in visits.groupby(visits["patient"].map(arms)):
         breaks = np.flatnonzero(~own["patient"].duplicated())[1:]
         x, y, who = (
-            np.insert(own[name].to_numpy(object), breaks, None)
+            np.insert(own[name].to_numpy(object), breaks, np.array(None))
             for name in ("time", "score", "patient")
         )
         trace = line(x, y, tint(colours[arm], opacity), 1) | {

@@ -35,7 +35,8 @@ def fan_chart(
         f"{as_text(study.when(row.time).capitalize())}<br>"
         f"Underlying severity {row.latent_median:.1f} "
         f"({row.latent_lower90:.1f} to {row.latent_upper90:.1f})<br>"
-        f"Recorded score {row.score_median:.1f} ({row.score_lower90:.1f} to {row.score_upper90:.1f})"
+        f"Recorded score {row.score_median:.1f} "
+        f"({row.score_lower90:.1f} to {row.score_upper90:.1f})"
         for row in outcomes.itertuples()
     ]
     median = line(times, outcomes["latent_median"], BLUE, 3)

@@ -6,7 +6,7 @@ layout covers the arrows of all nets at once, so nothing moves from one flatteni
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, permutations
 from threading import Lock
 from typing import Any
 
@@ -18,11 +18,14 @@ from core.rbn.model import RBN
 
 type Point = tuple[float, float]
 type Arrow = tuple[str, str]
+type Block = tuple[dict[str, Box], Point]  # a group's boxes from its own corner, and its size
 
 WIDTH = 920
-NODE_WIDTH, NARROW_NODE_WIDTH = 150, 92
+NODE_WIDTH, NARROW_NODE_WIDTH = 150, 86
 HEADER, ROW, MOST_ROWS = 23, 16, 8
 FRAME_PAD, FRAME_TITLE, BAND_TITLE, GAP = 9, 22, 26, 14
+NODE_GAP = 28
+MOST_IN_GRID = 5
 MOST_DRAWN = 250
 MOST_ROUTED_ARROWS = 150  # bending more than this around the nodes takes seconds
 
@@ -97,14 +100,12 @@ def lay_out(rbn: RBN, bars: bool) -> Layout:
             if rbn.level(name) == level:
                 groups.setdefault(tuple(rbn.superiors(name)), {})[name] = node_size(rbn, name, bars)
 
-        def beneath(superiors: tuple[str, ...]) -> float:
-            return float(
-                np.mean([nodes[s].centre[0] if s in nodes else WIDTH for s in superiors] or 0)
-            )
-
-        blocks = {s: _block(groups[s], arrows, framed=bool(s)) for s in sorted(groups, key=beneath)}
-        corners, bottom = _shelve([size for _, size in blocks.values()], y + BAND_TITLE, GAP + 8)
-        for (superiors, (boxes, size)), corner in zip(blocks.items(), corners, strict=True):
+        across = {name: box.centre[0] for name, box in nodes.items()}
+        beneath = {own: np.mean([across.get(s, WIDTH) for s in own] or 0) for own in groups}
+        order = sorted(groups, key=beneath.__getitem__)
+        blocks = _flattest([_shapes(groups[s], arrows, framed=bool(s)) for s in order])
+        corners, bottom = _shelve([size for _, size in blocks], y + BAND_TITLE, GAP + 8)
+        for superiors, (boxes, size), corner in zip(order, blocks, corners, strict=True):
             nodes |= {name: box.moved(*corner) for name, box in boxes.items()}
             frames.append(Frame(superiors, tuple(boxes), Box(*corner, *size)))
         bands[level] = Box(0, y, WIDTH, bottom + GAP - y)
@@ -115,27 +116,59 @@ def lay_out(rbn: RBN, bars: bool) -> Layout:
 
 def lay_out_net(sizes: dict[str, Point], arrows: list[Arrow]) -> Layout:
     """The nets of one network variable, laid out as one, to be shown side by side."""
-    boxes, (width, height) = _block(sizes, arrows, framed=False, direction="TB")
+    shapes = _shapes(sizes, arrows, framed=False)
+    boxes, (width, height) = min(shapes, key=lambda block: block[1][0] + 1.1 * block[1][1])
     causes, _ = _route(boxes, [], arrows)
     return Layout(boxes, [], {"": Box(0, 0, width, height)}, causes, {})
 
 
-def _block(
-    sizes: dict[str, Point], arrows: list[Arrow], framed: bool, direction: str = "LR"
-) -> tuple[dict[str, Box], Point]:
-    """A group's boxes from its own corner, and its size. Causes come before their effects."""
+def _flattest(choices: list[list[Block]]) -> list[Block]:
+    """One shape of each group, so that together they make the lowest band."""
+
+    def under(height: float) -> list[Block]:
+        return [min(shapes, key=lambda b: (max(b[1][1], height), b[1][0])) for shapes in choices]
+
+    heights = sorted({size[1] for shapes in choices for _, size in shapes})
+    return min(map(under, heights), key=lambda bs: _shelve([s for _, s in bs], 0, GAP + 8)[1])
+
+
+def _shapes(sizes: dict[str, Point], arrows: list[Arrow], framed: bool) -> list[Block]:
+    """The ways to set out one group that fit the page."""
     inside = [(a, b) for a, b in arrows if a in sizes and b in sizes]
     room = WIDTH - 2 * GAP - 2 * FRAME_PAD
-    boxes = _layered(sizes, inside, direction, 22 if framed else 40)
-    if not inside and direction == "LR" and len(sizes) > 2:
-        boxes = _wrapped(boxes, room)
-    if max(box.right for box in boxes.values()) > room:
-        boxes = _wrapped(_layered(sizes, inside, "TB", 40), room)
+    ways = [_layered(sizes, inside, way, NODE_GAP if framed else 46) for way in ("LR", "TB")]
+    if len(sizes) <= MOST_IN_GRID and len(inside) <= len(sizes):
+        ways += [_grid(sizes, inside, columns + 1) for columns in range(len(sizes))]
+    fitting = [way for way in ways if max(box.right for box in way.values()) <= room]
+    return [_padded(way, framed) for way in fitting or [_wrapped(ways[1], room)]]
+
+
+def _padded(boxes: dict[str, Box], framed: bool) -> Block:
     pad, title = (FRAME_PAD, FRAME_TITLE) if framed else (0, 0)
     width = max(box.right for box in boxes.values())
     spare = max(0, NODE_WIDTH - width) / 2 if framed else 0  # room for the frame's title
     boxes = {name: box.moved(pad + spare, title) for name, box in boxes.items()}
     return boxes, (width + 2 * (pad + spare), max(box.bottom for box in boxes.values()) + pad)
+
+
+def _grid(sizes: dict[str, Point], arrows: list[Arrow], columns: int) -> dict[str, Box]:
+    """In the order that gives the shortest arrows."""
+
+    def cost(order: tuple[str, ...]) -> float:
+        cells = {name: np.array(divmod(i, columns)) for i, name in enumerate(order)}
+        steps = [cells[b] - cells[a] for a, b in arrows]
+        return sum(float(step @ step) ** 2 - 0.1 * step.sum() for step in steps)
+
+    order = min(permutations(sizes), key=cost)
+    width, height = (max(side) for side in zip(*sizes.values(), strict=True))
+    return {
+        name: Box(
+            i % columns * (width + NODE_GAP) + (width - sizes[name][0]) / 2,
+            i // columns * (height + NODE_GAP),
+            *sizes[name],
+        )
+        for i, name in enumerate(order)
+    }
 
 
 def _layered(
@@ -189,12 +222,20 @@ def _shelve(
 def _route(
     nodes: dict[str, Box], frames: list[Frame], arrows: list[Arrow]
 ) -> tuple[dict[Arrow, list[Point]], dict[tuple[str, Frame], list[Point]]]:
-    """Paths that go around the nodes. An arrow of level ends on the top edge of its frame."""
+    """Paths that go around the nodes. An arrow of level ends on the edge of its frame."""
     links = [(superior, frame) for frame in frames for superior in frame.superiors]
     ends: dict[Any, Box] = dict(nodes)
     for superior, frame in links:
-        x = np.clip(nodes[superior].centre[0], frame.box.x + 16, frame.box.right - 16)
-        ends[superior, frame] = Box(float(x) - 2, frame.box.y - 1, 4, 2)
+        (x, y), box = nodes[superior].centre, frame.box
+        if box.y < y < box.bottom:
+            ends[superior, frame] = Box(box.x - 2 if x < box.x else box.right, y - 1, 2, 2)
+        else:
+            x = min(max(x, box.x + 16), box.right - 16)
+            ends[superior, frame] = Box(x - 1, box.y - 3 if y < box.y else box.bottom, 2, 2)
+    for frame in frames:
+        if frame.superiors:  # its title is in the way too
+            half = min(frame.box.width / 2 - FRAME_PAD, 80)
+            ends[frame] = Box(frame.box.centre[0] - half, frame.box.y + 9, 2 * half, 3)
     number = {end: i for i, end in enumerate(ends)}
     pairs: list[tuple[Any, Any]] = [*arrows, *((link[0], link) for link in links)]
     with _GRAPHVIZ:

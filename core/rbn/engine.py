@@ -64,7 +64,7 @@ class Projection:
 
 class Engine:
     def __init__(self, factors: Sequence[Factor], tree: JunctionTree | None = None) -> None:
-        """A `tree` planned for other factors serves too, if each of these fits one of its cliques."""
+        """A `tree` planned for other factors serves too, if these fit its cliques."""
         sizes = {v: n for f in factors for v, n in zip(f.variables, f.values.shape, strict=True)}
         self.tree = tree = tree or plan((factor.variables for factor in factors), sizes)
         self.factors, cliques = factors, tree.cliques
@@ -99,7 +99,7 @@ class Engine:
         return np.concatenate([self._collect(part)[2] for part in self._parts(likelihoods)])
 
     def marginals(self, likelihoods: Likelihoods) -> tuple[dict[str, Floats], Floats]:
-        """P(variable | evidence) as [batch, state], all 0 if it is impossible; and log P(evidence)."""
+        """P(variable | evidence) as [batch, state], 0 where impossible; and log P(evidence)."""
         found: dict[str, list[Floats]] = {name: [] for name in self.tree.sizes}
         logs = []
         for part in self._parts(likelihoods):

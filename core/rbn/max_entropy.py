@@ -111,7 +111,7 @@ def _proportional_fit(start: Floats, constraints: list[_Constraint]) -> tuple[Fl
 
 
 def _linear_system(constraints: list[_Constraint], shape: tuple[int, ...]) -> tuple[Any, ...]:
-    """For q as one vector: its averages, their targets, the net of each, and the sums of its rows."""
+    """For q as one vector: its averages, their targets and nets, and the sums of its rows."""
     from scipy import sparse  # slow to import, and seldom needed
 
     blocks, targets, places = [], [], []

@@ -8,8 +8,8 @@ import pandas as pd
 from pydantic import PositiveFloat
 
 from core.errors import InputError
-from core.ssm.nodes import STEP_DECIMALS, Floats
 from core.records import Frozen
+from core.ssm.nodes import STEP_DECIMALS, Floats
 from core.ssm.scales import Scale
 
 MAX_PATIENTS = 200_000

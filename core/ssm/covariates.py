@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from core.errors import InputError, counted, listing
-from core.ssm.nodes import Floats
 from core.records import Frozen
+from core.ssm.nodes import Floats
 
 MAX_CATEGORIES = 30
 

@@ -8,9 +8,9 @@ import xarray as xr
 from pydantic import Field
 
 from core.errors import counted
+from core.records import Frozen
 from core.ssm.cohort import Cohort
 from core.ssm.covariates import Covariate
-from core.records import Frozen
 
 MODEL_VERSION = 1  # raise it when the same request would give another answer
 POPULATION = ("sigma_meas", "sigma_lat", "mu_alpha", "phi_alpha", "mu_inf", "sigma_inf")

@@ -11,8 +11,8 @@ from functools import cache
 from typing import Any
 
 import arviz as az
-import nutpie
 import numpy as np
+import nutpie
 import pandas as pd
 import xarray as xr
 

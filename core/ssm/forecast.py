@@ -87,7 +87,7 @@ class Forecaster:
         study, last = self.fit.cohort.study, self.fit.cohort.last_step
         if history is not None:
             last = max(last, int(study.steps(history.times).max(initial=0)))
-        return study.times(np.arange(last + max(FEWEST_STEPS_AHEAD, last // 2) + 1))
+        return study.times(np.arange(last + max(FEWEST_STEPS_AHEAD, last // 2) + 1.0))
 
     def for_patient(
         self, patient: str, history: History | None = None, times: Floats | None = None

@@ -1,6 +1,8 @@
 """What forecasts say in clinical terms: intervals, and the chances of response and of each band."""
 
 from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +38,7 @@ def improvement(scale: Scale, baseline: Floats | float, scores: Floats) -> Float
 
 
 def responded(scale: Scale, response: Response, baseline: Floats | float, scores: Floats) -> Floats:
-    needed = response.share * abs(scale.best - baseline) + response.points
+    needed = response.share * np.abs(scale.best - baseline) + response.points
     return improvement(scale, baseline, scores) >= needed - TOLERANCE  # type: ignore[return-value]
 
 
@@ -63,8 +65,10 @@ def _columns(forecast: Forecast, scale: Scale, baseline: float, change: float) -
     columns |= {name: happened.mean(axis=1) for name, happened in events.items()}
     columns[IMPROVED] = (gained >= change - TOLERANCE).mean(axis=1)
     columns[WORSENED] = (gained <= TOLERANCE - change).mean(axis=1)
-    reached = [(recorded >= band.lowest - TOLERANCE).mean(axis=1) for band in scale.bands]
-    for band, at_least, beyond in zip(scale.bands, reached, [*reached[1:], 0.0], strict=False):
+    reached: list[Any] = [
+        (recorded >= band.lowest - TOLERANCE).mean(axis=1) for band in scale.bands
+    ]
+    for band, (at_least, beyond) in zip(scale.bands, pairwise([*reached, 0.0]), strict=True):
         columns[chance_column(band.name)] = at_least - beyond
     return columns
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from core.ssm.fit import Fit
+from core.ssm.fit import POPULATION, Fit
 
 
 def plain_parameters(fit: Fit) -> pd.DataFrame:
     """A row a quantity: what it is, its median and 90% interval, its unit and its meaning."""
     posterior, study = fit.trace["posterior"], fit.cohort.study
-    draws = {name: posterior[name].to_numpy().ravel() for name in posterior.data_vars}
+    draws = {name: posterior[name].to_numpy().ravel() for name in POPULATION}
     step = f"{study.step:g} {study.time_unit}{'' if study.step == 1 else 's'}"
     level = draws["mu_inf"].clip(study.scale.low, study.scale.high)
     rows = [
@@ -18,7 +18,7 @@ def plain_parameters(fit: Fit) -> pd.DataFrame:
         ("Real fluctuation", draws["sigma_lat"], "points",
          f"How far the underlying severity typically wanders in {step}."),
         ("Time to get halfway", study.step * np.log(0.5) / np.log(draws["mu_alpha"]),
-         f"{study.time_unit}s", "How long a typical patient takes to get halfway to her long-run level."),
+         f"{study.time_unit}s", "How soon a typical patient is halfway to the long-run level."),
         ("Long-run level", level, "points",
          "Where a typical patient settles"
          + (", with average covariates and default categories." if fit.covariates else ".")),

@@ -1,4 +1,4 @@
-"""exp, log and the normal tail in plain arithmetic, to a relative 1e-13.
+"""exp, log and the normal tail in plain arithmetic, to a relative 1e-12.
 
 A call into the C library stops a loop from being vectorised, and those calls would otherwise be
 half of a fit.

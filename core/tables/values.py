@@ -34,7 +34,7 @@ _PATTERNS = {"point": _number_pattern(r"\.", ","), "comma": _number_pattern(",",
 def by_distinct(text: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
     """Convert each distinct value once. `convert` sees them under the row where each first is."""
     codes, distinct = pd.factorize(text)
-    first = np.unique(codes, return_index=True)[1][-len(distinct) :] if len(distinct) else []
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
     converted = convert(pd.Series(distinct, index=text.index[first], name=text.name))
     return pd.Series(converted.array.take(codes, allow_fill=True), text.index, name=text.name)
 

@@ -27,7 +27,7 @@ def private_folder(path: Path) -> Path:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(
-            f"Cannot save work in {path}: {error.strerror}. Set UNDERCURRENT_HOME to another folder."
+            f"Cannot save work in {path}: {error.strerror}. Set UNDERCURRENT_HOME elsewhere."
         ) from error
     return path
 

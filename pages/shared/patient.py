@@ -107,7 +107,7 @@ def show_forecast(
         " Hollow dots came later, and were not used." if known_until < history.times[-1] else ""
     )
     beyond = (
-        f" No patient was seen after {study.when(cohort.last_time)}, so this forecast assumes that "
+        f" No patient was seen after {study.when(cohort.last_time)}, so this assumes that "
         "the pattern continues."
         if time > cohort.last_time
         else ""
@@ -144,8 +144,8 @@ def _chances(at: pd.Series, study: Study, history: History, change: float) -> No
     kind = "that matters to patients" if scale.mcid else "that noise alone seldom makes"
     st.caption(
         md(
-            f"Against {history.scores[0]:g} at {study.when(history.times[0])}. "
-            f"{change:.1f} is the smallest change {kind}."
+            f"Against a score of {history.scores[0]:g} at {study.when(history.times[0])}. "
+            f"A change of {change:.1f} is the smallest {kind}."
         )
     )
     if scale.bands:

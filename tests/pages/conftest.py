@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from core.workspace.worker import run
+from pages.shared import server, state
+
+
+@pytest.fixture
+def open_page(monkeypatch):
+    """Fits run here and now, rather than in a worker."""
+    monkeypatch.setattr(server, "is_shared", lambda: False)
+    monkeypatch.setattr(server.DISPATCHER, "submit", run)
+
+    def open_page(name, app=None):
+        app = (
+            app
+            or AppTest.from_file(Path(__file__).with_name("entry.py"), default_timeout=180).run()
+        )
+        return app.switch_page(str(state.page(name))).run()
+
+    return open_page

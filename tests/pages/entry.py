@@ -1,0 +1,5 @@
+"""AppTest's way in."""
+
+from app import main
+
+main()

@@ -1,0 +1,90 @@
+import re
+
+import pytest
+
+from core.ssm.fit import Settings
+from core.workspace.jobs import Job
+from core.workspace.store import Workspace
+from core.workspace.worker import run
+from tests.pages.driving import headline, labelled, press, shown, upload
+
+
+def forecast(app):
+    return float(re.search(r"about ([\d.]+)", headline(app))[1])
+
+
+@pytest.fixture
+def patients(open_page, trial):
+    run(Job(Workspace().request_fit(trial, Settings())))
+    return open_page("patients")
+
+
+def on_tab(app, tab):
+    app.session_state["patients_tab"] = tab
+    return app.run()
+
+
+@pytest.mark.parametrize("page", ["fit", "patients"])
+def test_an_empty_page_offers_the_simulated_trial(open_page, page):
+    app = press(open_page(page), "Open the simulated trial")
+    assert re.search("The fit worked: Simulated|patient SIM01", headline(app))
+
+
+def test_the_data_page_asks_what_the_file_leaves_open(open_page):
+    app = upload(open_page("data"), "id;week;itch\na;0;5\na;0;7\na;2;3,5\nb;0;9\nb;2;4")
+    assert "5, 7 in rows 2, 3" in shown(app.warning)
+    assert "lowest and highest" in shown(press(app, "Average them").warning)
+    labelled(app.number_input, "Highest").set_value(10)
+    assert (
+        headline(press(app, "Set the range")) == "visits: 2 patients, 4 itch scores, week 0 to 2."
+    )
+    press(app, "Fit")
+    assert Workspace().fits()[0].cohort().visits["score"].tolist() == [6, 3.5, 9, 4]
+
+
+def test_an_unreadable_file_gets_a_message(open_page):
+    assert "no rows of data" in shown(upload(open_page("data"), "just a title").error)
+
+
+def test_the_slider_goes_back_to_an_earlier_visit(patients):
+    latest = forecast(patients)
+    labelled(patients.select_slider, "As it stood").set_value(0.0).run()
+    assert forecast(patients) != latest
+    assert "Hollow dots came later" in shown(patients.caption)
+
+
+def test_an_added_visit_moves_the_forecast_with_no_new_fit(patients):
+    before = forecast(patients)
+    labelled(patients.number_input, "EASI").set_value(99)
+    assert "EASI runs from 0 to 72" in shown(press(patients, "Add visit").error)
+    labelled(patients.number_input, "EASI").set_value(25)
+    assert forecast(press(patients, "Add visit")) > before + 2
+    assert forecast(press(patients, "Clear typed")) == before
+    assert len(Workspace().fits()) == 1
+
+
+def test_a_new_patient_needs_one_score(patients):
+    labelled(on_tab(patients, "New patient").number_input, "EASI").set_value(30)
+    labelled(patients.button, "Add visit").click()
+    assert "the new patient will probably score" in headline(on_tab(patients, "New patient"))
+
+
+def test_the_cohort_views(patients):
+    assert len(on_tab(patients, "All patients").dataframe[0].value) == 42
+    assert "which is beyond the data" in headline(patients)
+    assert "not told the arm" in shown(on_tab(patients, "Course by arm").caption)
+
+
+def test_a_fit_that_did_not_converge_says_so_on_every_page(open_page, trial):
+    run(Job(Workspace().request_fit(trial, Settings(draws=100, max_draws=100))))
+    for page in ("fit", "patients"):
+        assert "did not converge" in shown(open_page(page).warning)
+    assert "Did not converge" in shown(open_page("home").markdown)
+
+
+def test_home_reports_a_damaged_fit_and_deletes_it(open_page, trial):
+    (Workspace().request_fit(trial, Settings()).folder / "request.json").write_text("{")
+    app = open_page("home")
+    assert "is damaged" in shown(app.markdown)
+    press(app, "Delete it")
+    assert not list((Workspace().root / "fits").iterdir())

@@ -1,0 +1,28 @@
+"""Public studies that the tests read, and that the repository does not hold."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from core.ssm.intake.mapping import Mapping
+from core.ssm.intake.reading import read_cohort
+from core.tables.reading import read_table
+
+DATA = Path(os.environ.get("UNDERCURRENT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def needs(reason):
+    """Skip for want of something, except in CI, where nothing may be lacking."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def real_file(name):
+    if not (DATA / name).exists():
+        needs(f"The study file {name} is not here. UNDERCURRENT_TEST_DATA names its folder.")
+    return DATA / name
+
+
+def real_cohort(name, **mapping):
+    path = real_file(f"cohorts/{name}")
+    return read_cohort(read_table(path.read_bytes(), path.name), Mapping(**mapping)).cohort
