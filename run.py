@@ -3,6 +3,7 @@
 python run.py            opens the dashboard
 python run.py test       runs the tests
 python run.py check      runs the linters
+python run.py bench NAME runs one of tests/benchmarks
 python run.py ARGS...    is `undercurrent ARGS...`
 """
 
@@ -52,11 +53,13 @@ def set_up(extra: str) -> None:
 
 def main(arguments: list[str]) -> int:
     job = arguments[0] if arguments else ""
-    set_up("[dev]" if job in ("test", "check") else "")
+    set_up("[dev]" if job in ("test", "check", "bench") else "")
     if job == "check":
         return max(subprocess.call([str(BIN / tool), *rest], cwd=ROOT) for tool, *rest in CHECKS)
     if job == "test":
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    if job == "bench" and len(arguments) == 2:
+        return subprocess.call([PYTHON, "-m", f"tests.benchmarks.{arguments[1]}"], cwd=ROOT)
     try:
         return subprocess.call([str(BIN / "undercurrent"), *arguments])
     except KeyboardInterrupt:

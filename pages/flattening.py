@@ -48,7 +48,7 @@ def toggles() -> dict[str, str]:
 def what_changed(now: nx.DiGraph, before: nx.DiGraph) -> str:
     differences = {"added": causes(now) - causes(before), "removed": causes(before) - causes(now)}
     parts = [
-        f"{verb} {listing((f'{a} → {b}' for a, b in sorted(arrows)), 3)}"
+        f"{verb} {listing((f'{a} → {b}' for a, b in sorted(arrows)), 2)}"
         for verb, arrows in differences.items()
         if arrows
     ]
@@ -80,12 +80,15 @@ before = None if seen[0] is None else flatten(rbn, seen[0])
 
 if before is not None:
     earlier = network.query(seen[0]).marginals
-    answer(md(f"{what_changed(flattening, before)} {what_moved(flattening, marginals, earlier)}"))
+    sentence = md(
+        f"{what_changed(flattening, before)} {what_moved(flattening, marginals, earlier)}"
+    )
 elif assignment:
-    answer("This is the network for one kind of patient. Switch a value to see what changes.")
+    sentence = "This is the network for one kind of patient. Switch a value to see what changes."
 else:
-    answer("Nothing lies beneath this network's variables, so it is its own flattening.")
-
+    sentence = "Nothing lies beneath this network's variables, so it is its own flattening."
+with st.container(height=68, border=False):  # fixed, so that the picture beneath stays still
+    answer(sentence)
 chart(flattening_figure(rbn, flattening, marginals, before), "flattening")
 st.caption(
     "Bars show the chances for a patient known to have the chosen values. Solid arrows are "

@@ -19,7 +19,11 @@ def one_patient(loaded: Loaded) -> None:
     cohort, forecaster = loaded.fit.cohort, loaded.forecaster
     who, when, view = st.columns([2, 4, 4], gap="medium")
     patient = who.selectbox(
-        "Patient", cohort.patients, key=f"patient_{loaded.key}", persist_state="session"
+        "Patient",
+        cohort.patients,
+        filter_mode="contains",
+        key=f"patient_{loaded.key}",
+        persist_state="session",
     )
     key = f"{loaded.key}_{patient}"
     history = with_visits(cohort.histories[patient], typed_visits(key))

@@ -19,8 +19,8 @@ class Canvas:
     def __init__(self, width: float, height: float) -> None:
         self.width, self.height = width, height
         self._paths: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
-        self._heads: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
-        self._texts: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
+        self._heads: list[tuple[float, float, str, float]] = []
+        self._texts: dict[str, list[tuple[float, float, str, int, str]]] = defaultdict(list)
         self._targets: list[tuple[float, float, str, Any]] = []
 
     def box(
@@ -38,7 +38,8 @@ class Canvas:
 
     def arrow(self, path: Sequence[Point], colour: str, width: float, dash: str = "solid") -> None:
         self._paths[ARROW, None, colour, width, dash] += [*path, (None, None)]
-        self._heads[colour, 9 + 1.5 * width] += path[-2:]
+        # An unseen marker before each head gives it its direction.
+        self._heads += [(*path[-2], colour, 0), (*path[-1], colour, 9 + 1.5 * width)]
 
     def text(
         self,
@@ -50,7 +51,7 @@ class Canvas:
         side: str = "center",
     ) -> None:
         """`side` is where the text lies from the point."""
-        self._texts[colour, size, side].append((x, y, markup))
+        self._texts[colour].append((x, y, markup, size, f"middle {side}"))
 
     def target(self, point: Point, hover: str, meaning: Any = None) -> None:
         """A place to hover or click on. A click hands back its `meaning`."""
@@ -62,18 +63,17 @@ class Canvas:
             x, y = zip(*points, strict=True)
             trace = style.line(x, y, edge, width, dash=dash)
             layers.append((layer, trace | ({"fill": "toself", "fillcolor": fill} if fill else {})))
-        for (colour, size), points in self._heads.items():
-            x, y = zip(*points, strict=True)
-            sizes = [0, size] * (len(points) // 2)
+        if self._heads:
+            x, y, colours, sizes = zip(*self._heads, strict=True)
             head = {"symbol": "arrow", "angleref": "previous", "line": {"width": 0}, "opacity": 1}
-            layers.append((ARROW, style.dots(x, y, None, color=colour, size=sizes, **head)))
-        for (colour, size, side), items in self._texts.items():
-            x, y, markup = zip(*items, strict=True)
-            text = {"mode": "text", "text": markup, "textposition": f"middle {side}"}
-            font = {"textfont": {"color": colour, "size": size}}
+            layers.append((ARROW, style.dots(x, y, None, color=colours, size=sizes, **head)))
+        for colour, texts in self._texts.items():
+            x, y, markup, sizes, sides = zip(*texts, strict=True)
+            text = {"mode": "text", "text": markup, "textposition": sides}
+            font = {"textfont": {"color": colour, "size": sizes}}
             layers.append((TEXT, style.dots(x, y, None) | text | font))
         traces = [trace for _, trace in sorted(layers, key=lambda pair: pair[0])]
-        for trace in traces:  # a click must not fade the rest of the picture
+        for trace in traces:  # or a click would fade the rest of the picture
             colour = trace.get("textfont", {}).get("color", INK)
             trace["unselected"] = {"marker": {"opacity": 1}, "textfont": {"color": colour}}
         if self._targets:
@@ -88,6 +88,6 @@ class Canvas:
             yaxis=fixed | {"range": [self.height + 2, -2]},
             margin={"l": 0, "r": 0, "t": 0, "b": 0},
             hovermode="closest",
-            hoverdistance=40,
+            hoverdistance=70,
             dragmode=False,
         )

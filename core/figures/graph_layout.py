@@ -227,10 +227,11 @@ def _route(
     ends: dict[Any, Box] = dict(nodes)
     for superior, frame in links:
         (x, y), box = nodes[superior].centre, frame.box
+        apart = 12 * frame.superiors.index(superior)  # ends that touch would stop the routing
         if box.y < y < box.bottom:
-            ends[superior, frame] = Box(box.x - 2 if x < box.x else box.right, y - 1, 2, 2)
+            ends[superior, frame] = Box(box.x - 2 if x < box.x else box.right, y - 1 + apart, 2, 2)
         else:
-            x = min(max(x, box.x + 16), box.right - 16)
+            x = min(max(x, box.x + 16), box.right - 16 - 12 * len(frame.superiors)) + apart
             ends[superior, frame] = Box(x - 1, box.y - 3 if y < box.y else box.bottom, 2, 2)
     for frame in frames:
         if frame.superiors:  # its title is in the way too
@@ -239,7 +240,7 @@ def _route(
     number = {end: i for i, end in enumerate(ends)}
     pairs: list[tuple[Any, Any]] = [*arrows, *((link[0], link) for link in links)]
     with _GRAPHVIZ:
-        graph = _graph(splines="true" if len(pairs) <= MOST_ROUTED_ARROWS else "line", esep="+4")
+        graph = _graph(splines="true" if len(pairs) <= MOST_ROUTED_ARROWS else "line", esep="+3")
         graph.graph_attr["notranslate"] = "true"
         for end, box in ends.items():
             x, y = box.centre

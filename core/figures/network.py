@@ -158,8 +158,7 @@ def draw_node(
         canvas.text(box.x + 5, middle, f"<b>{words}</b>" if state == fixed else words, side="right")
         canvas.text(box.right - 5, middle, as_text(percent(chance)), side="left")
         hover = f"{as_text(name)} = {as_text(state)}: {chance:.1%}"
-        for share in (0.2, 0.5, 0.8):
-            canvas.target((box.x + share * box.width, middle), hover, [name, state])
+        canvas.target((box.centre[0], middle), hover, [name, state])
 
 
 def draw_absent(canvas: Canvas, name: str, box: Box) -> None:

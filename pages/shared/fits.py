@@ -10,7 +10,7 @@ from pages.shared import state
 from pages.shared.server import DISPATCHER
 from pages.shared.text import md
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.2
 
 
 def open_trial(score: str = "EASI") -> None:

@@ -13,4 +13,5 @@ def md(text: object) -> str:
         rf"\1{WORD_JOINER}",
         " ".join(str(text).split()),
     )
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", broken)
+    escaped = re.sub(r"([\\`*_\[\]<>#~$|&]|:(?=\S)|^[-+=])", r"\\\1", broken)
+    return re.sub(r"^(\d+)([.)]( |$))", r"\1\\\2", escaped)  # or it would start a list

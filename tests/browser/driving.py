@@ -15,7 +15,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from tests.real_data import needs
 
 SCREENSHOTS = Path(__file__).parents[2] / "screenshots"
-WAIT_MS = 120_000
+WAIT_MS = 1000 * int(os.environ.get("BROWSER_WAIT_SECONDS", 120))
 
 expect.set_options(timeout=WAIT_MS)
 
@@ -91,6 +91,12 @@ def go_to(page, title):
 
 def press(page, label):
     page.get_by_role("button", name=label).last.click()
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label, exact=True).click()
+    page.keyboard.type(option, delay=30)
+    page.get_by_role("option", name=option, exact=True).click()
 
 
 def upload(page, *paths):

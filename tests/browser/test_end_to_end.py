@@ -1,7 +1,16 @@
 from playwright.sync_api import expect
 
 from core.examples.trial import trial_file
-from tests.browser.driving import chart_texts, go_to, new_page, press, screenshot, settle, upload
+from tests.browser.driving import (
+    chart_texts,
+    choose,
+    go_to,
+    new_page,
+    press,
+    screenshot,
+    settle,
+    upload,
+)
 from tests.real_data import real_file
 
 
@@ -10,13 +19,12 @@ def test_upload_fit_forecast_and_flatten(browser, server):
     upload(page, real_file("cohorts/pasi.csv"))
     expect(page.get_by_text("pasi: 96 patients, 863 PASI scores, week 0 to 10.")).to_be_visible()
     screenshot(page, "data")
-    press(page, "play_arrow Fit")
+    press(page, "Fit")
     expect(page.get_by_text("The fit worked")).to_be_visible()
     screenshot(page, "fit")
 
     press(page, "See the forecasts")
-    page.get_by_role("combobox").fill("17")
-    page.keyboard.press("Enter")
+    choose(page, "Patient", "17")
     expect(page.get_by_text("At week 12, patient 17 will probably score")).to_be_visible()
     expect(page.locator(".js-plotly-plot").first).to_contain_text("Recorded score")
     expect(page.get_by_text("PASI-75")).to_be_visible()
@@ -26,10 +34,10 @@ def test_upload_fit_forecast_and_flatten(browser, server):
     expect(page.get_by_text("will probably score")).to_be_visible()
 
     go_to(page, "Flattening")
-    expect(page.locator(".js-plotly-plot")).to_contain_text("Subtype: luminal A")
+    expect(page.locator(".js-plotly-plot").first).to_contain_text("Subtype: luminal A")
     before = chart_texts(page)
     page.get_by_role("radio", name="basal").click()
-    expect(page.locator(".js-plotly-plot")).to_contain_text("Subtype: basal")
+    expect(page.locator(".js-plotly-plot").first).to_contain_text("Subtype: basal")
     expect(page.locator("h3")).to_contain_text("removed")
     after = chart_texts(page)
     screenshot(page, "flattening")
@@ -52,7 +60,7 @@ def test_clicking_a_patient_in_the_table_opens_that_forecast(browser, server, tm
     page = new_page(browser, f"{server.url}/data")
     upload(page, path)
     press(page, "POEM")
-    press(page, "play_arrow Fit")
+    press(page, "Fit")
     press(page, "See the forecasts")
     page.get_by_role("tab", name="All patients").click()
     settle(page)

@@ -7,13 +7,13 @@ import pytest
 from scipy import special, stats
 
 from core.errors import InputError
+from core.examples.trial import FILE_NAME, trial_file, trial_mapping
 from core.ssm.cohort import History, Study
 from core.ssm.fit import Settings
 from core.ssm.fitting import fit_cohort
 from core.ssm.forecast import ISLANDS, Forecaster, Patient, Population
-from core.ssm.scales import Scale
-from core.examples.trial import FILE_NAME, trial_file, trial_mapping
 from core.ssm.intake.reading import read_cohort
+from core.ssm.scales import Scale
 from core.tables.reading import read_table
 
 SPAN, LAST_STEP = 28.0, 4

@@ -1,0 +1,28 @@
+"""What the manual tells users to type has to work."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from core.rbn.json_format import from_json
+from core.rbn.network import Network
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_python_examples_run(capsys):
+    for code in blocks("usage.md", "python"):
+        exec(code, {})
+    printed = capsys.readouterr().out
+    assert printed.startswith("True")
+    assert "'b1': 0.56568" in printed
+
+
+def test_the_network_file_opens():
+    [text] = blocks("networks.md", "json")
+    assert Network(from_json(text)).query().marginals["PGR"]["absent"] == pytest.approx(0.2)
