@@ -92,7 +92,7 @@ with st.container(height=68, border=False):  # fixed, so that the picture beneat
 chart(flattening_figure(rbn, flattening, marginals, before), "flattening")
 st.caption(
     "Bars show the chances for a patient known to have the chosen values. Solid arrows are "
-    "causes: thick orange ones have just been added, and dotted orange ones removed. A dashed arrow "
-    "runs from a dark variable down to every variable in the frame that it stands for."
+    "causes: thick orange ones have just been added, and dotted orange ones removed. A dashed "
+    "arrow runs from a dark variable down to every variable in the frame that it stands for."
 )
 provenance(rbn)

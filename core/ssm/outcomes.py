@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,10 +64,10 @@ def _columns(forecast: Forecast, scale: Scale, baseline: float, change: float) -
     columns |= {name: happened.mean(axis=1) for name, happened in events.items()}
     columns[IMPROVED] = (gained >= change - TOLERANCE).mean(axis=1)
     columns[WORSENED] = (gained <= TOLERANCE - change).mean(axis=1)
-    reached: list[Any] = [
-        (recorded >= band.lowest - TOLERANCE).mean(axis=1) for band in scale.bands
-    ]
-    for band, (at_least, beyond) in zip(scale.bands, pairwise([*reached, 0.0]), strict=True):
+    reached = [(recorded >= band.lowest - TOLERANCE).mean(axis=1) for band in scale.bands]
+    for band, (at_least, beyond) in zip(
+        scale.bands, pairwise([*reached, np.zeros(1)]), strict=True
+    ):
         columns[chance_column(band.name)] = at_least - beyond
     return columns
 

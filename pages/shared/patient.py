@@ -107,8 +107,8 @@ def show_forecast(
         " Hollow dots came later, and were not used." if known_until < history.times[-1] else ""
     )
     beyond = (
-        f" No patient was seen after {study.when(cohort.last_time)}, so this assumes that "
-        "the pattern continues."
+        f" No patient was seen after {study.when(cohort.last_time)}, so this assumes "
+        "that the pattern continues."
         if time > cohort.last_time
         else ""
     )

@@ -54,7 +54,7 @@ def chance(rbn, world, name):
 
 
 def worlds(rbn, replaced=None):
-    """Each possible world, with its probability. `replaced` holds other rules for some variables."""
+    """Each possible world and its probability, with some variables' rules `replaced`."""
     rules = {name: lambda world, name=name: chance(rbn, world, name) for name in rbn.variables}
     rules |= replaced or {}
     top = rbn.nets[TOP].tables
