@@ -2,26 +2,26 @@
 
 import streamlit as st
 
-from core.errors import InputError, Question, counted
+from core.errors import InputError, Question, counted, listing
 from core.examples.trial import FILE_NAME, template_file, trial_file, trial_mapping
 from core.figures.cohort import MOST_TRAJECTORIES, trajectories
 from core.ssm.cohort import Cohort
 from core.ssm.intake.mapping import Mapping
+from core.ssm.intake.reading import Reading, measured_rows
 from core.ssm.outcomes import observed_course
 from core.tables.export import to_csv
-from core.tables.reading import read_table
+from core.tables.table import notes_table
 from pages.shared import mapping_form, state
+from pages.shared.questions import ask
 from pages.shared.text import md
 from pages.shared.widgets import answer, chart, csv_button
 
 
 def take_upload() -> None:
-    if (upload := st.session_state["upload"]) is None:
-        return
-    try:
-        st.session_state["source"] = (read_table(upload.getvalue(), upload.name), Mapping())
-    except InputError as error:
-        st.session_state["source"] = error
+    if upload := st.session_state["upload"]:
+        st.session_state["draft"] = state.Draft([(upload.getvalue(), upload.name)], Mapping())
+    else:
+        st.session_state.pop("draft", None)
 
 
 def headline(cohort: Cohort) -> None:
@@ -48,45 +48,79 @@ def picture(cohort: Cohort) -> None:
             csv_button("Download", lambda: to_csv(cohort.table()), f"{prefix}cohort.csv")
 
 
-st.title("Data", anchor=False)
-source = st.session_state.get("source")
+def account(reading: Reading) -> None:
+    """Everything that was changed or left out."""
+    if reading.notes:
+        st.info("\n".join(f"- {md(note)}" for note in reading.notes))
+    if reading.unused:
+        st.caption(md(f"Not used, and not saved: {listing(reading.unused, 25)}."))
+    if any(len(note.rows) > 8 for note in reading.notes):
+        csv_button(
+            "Every row that these notes name",
+            lambda: to_csv(notes_table(reading.notes)),
+            "notes.csv",
+        )
+
+
+def confirm(draft: state.Draft) -> Reading | None:
+    """The mapping's form. Returns the reading, unless something is still in the way."""
+    table = None
+    try:
+        table, mapping = measured_rows(draft.source(), draft.mapping)
+        mapping_form.column_choices(draft, table, mapping)
+        draft.reading().check_range()
+        return draft.reading()
+    except Question as question:
+        ask(draft, question)
+    except InputError as error:
+        st.error(md(error), icon=":material/error:")
+    if draft.earlier:
+        st.button("Undo my last choice", on_click=draft.undo, icon=":material/undo:")
+    if table is not None:
+        st.caption("The first rows of the file")
+        st.dataframe(table.cells.head(50).iloc[:, :60], height=280)
+    return None
+
+
+heading = st.container(horizontal=True, vertical_alignment="center")
+heading.title("Data", anchor=False)
+draft = st.session_state.get("draft")
 st.file_uploader(
-    "A CSV file with one row a visit: the patient, the time and the score",
+    md(f"Reading {draft.files[0][1]}. Upload another file to replace it.")
+    if draft
+    else "Your file of visits: CSV, Excel, SPSS, Stata, SAS or Parquet",
     key="upload",
     on_change=take_upload,
-    label_visibility="collapsed" if isinstance(source, tuple) else "visible",
 )
+if error := st.session_state.pop("mapping_error", None):
+    st.error(md(error), icon=":material/error:")
 
-if not isinstance(source, tuple):
-    if source is not None:
-        st.error(md(source), icon=":material/error:")
+if draft is None:
     with st.container(horizontal=True):
         if st.button("Use the simulated trial"):
-            st.session_state["source"] = (read_table(trial_file(), FILE_NAME), trial_mapping())
+            st.session_state["draft"] = state.Draft([(trial_file(), FILE_NAME)], trial_mapping())
             st.rerun()
         csv_button("A small template", template_file, "simulated-template.csv")
         csv_button("A template with biomarkers", trial_file, "simulated-eczema-trial.csv")
-    if source is None and (saved := state.current_fit()):
+    if saved := state.current_fit():
         headline(saved.cohort())
         picture(saved.cohort())
     st.stop()
 
-table, mapping = source
-mapping_form.column_choices(table, mapping)
-reading = mapping_form.reading_or_question(table, mapping)
-try:
-    cohort = reading.cohort
-except Question as question:
-    st.warning(md(question), icon=":material/help:")
-    mapping_form.range_choice(None, reading.as_read.study.scale.name)
-    st.stop()
-
-mapping_form.study_choices(reading)
-with st.container(horizontal=True, vertical_alignment="center"):
-    headline(cohort)
-    if st.button("Fit", type="primary", icon=":material/play_arrow:", width=120):
-        state.start_fit(cohort)
-        st.switch_page(state.page("fit"))
-if reading.notes:
-    st.info("\n".join(f"- {md(note)}" for note in reading.notes))
-picture(cohort)
+reading = confirm(draft)
+with heading:
+    mapping_form.file_choices(draft, reading)
+if reading:
+    mapping_form.study_choices(draft, reading)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        headline(reading.cohort)
+        pressed = st.button("Fit", type="primary", icon=":material/play_arrow:", width=120)
+    if pressed:
+        try:
+            state.start_fit(reading.cohort)
+            draft.fitted = True
+            st.switch_page(state.page("fit"))
+        except InputError as problem:
+            st.error(md(problem), icon=":material/error:")
+    account(reading)
+    picture(reading.cohort)

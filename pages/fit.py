@@ -13,6 +13,8 @@ from pages.shared.fits import finished_fit
 from pages.shared.text import md
 from pages.shared.widgets import answer, csv_button
 
+FEW_PATIENTS = 10
+
 st.title("Fit", anchor=False)
 loaded = finished_fit()
 fit = loaded.fit
@@ -29,6 +31,8 @@ if convergence.converged:
         f"{convergence.chains} independent runs reached the same answer. "
         "Whether the model suits these patients shows in how well its lines follow the dots."
     )
+if len(fit.cohort.baseline) < FEW_PATIENTS:
+    st.info("With so few patients, forecasts lean heavily on the model's prior assumptions.")
 show_course(loaded, "score", study.scale.responses[0])
 
 st.subheader("What the model learned", anchor=False)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core.errors import InputError
+from core.errors import InputError, counted
 from core.examples.trial import SCORES
 from core.workspace.jobs import Job
 from core.workspace.saved_fit import SavedFit
@@ -12,7 +12,7 @@ from pages.shared.fits import open_trial
 from pages.shared.text import md
 
 STATES = {
-    "queued": ":blue-badge[Waiting]",
+    "queued": ":blue-badge[Waiting its turn]",
     "running": ":blue-badge[Fitting]",
     "cancelled": ":gray-badge[Cancelled]",
     "failed": ":red-badge[Failed]",
@@ -26,13 +26,14 @@ def describe_fit(saved: SavedFit) -> str:
     )
     return (
         f"**{md(request.study.title)}** · {md(request.study.scale.name)} · "
-        f"{request.patients:,} patients · {len(request.study.covariates)} covariates · "
+        f"{counted(request.patients, 'patient')} · "
+        f"{counted(len(request.study.covariates), 'covariate')} · seed {request.settings.seed} · "
         f"{request.created.astimezone():%d %b %Y, %H:%M} {badge}"
     )
 
 
 def saved_row(item: SavedFit | SavedNetwork, key: str) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key=f"saved_{key}"):
         try:
             is_fit = isinstance(item, SavedFit)
             words = describe_fit(item) if isinstance(item, SavedFit) else networks.describe(item)
@@ -43,8 +44,10 @@ def saved_row(item: SavedFit | SavedNetwork, key: str) -> None:
                 )
                 st.switch_page(state.page("patients" if is_fit else "levels"))
         except InputError as error:
-            st.markdown(f":red-badge[Cannot be opened] {md(error)}", width="stretch")
-        with st.popover("Delete"):
+            words = f":red-badge[Cannot be opened] {md(error)}"
+            st.markdown(words, width="stretch")
+        with st.popover("Delete", key=f"confirm_{key}"):
+            st.markdown(words)
             if st.button("Delete it and its data for good", key=f"delete_{key}"):
                 item.delete()
                 state.load.clear()

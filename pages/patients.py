@@ -1,13 +1,19 @@
 """What happens to this patient?"""
 
-import pandas as pd
 import streamlit as st
 from streamlit import column_config as columns
 
 from core.ssm.outcomes import chance_column, patients_at
 from pages.shared.course import show_course
 from pages.shared.fits import finished_fit
-from pages.shared.patient import show_forecast, time_choice, typed_visits, visit_form, with_visits
+from pages.shared.patient import (
+    covariate_form,
+    show_forecast,
+    time_choice,
+    typed_visits,
+    visit_form,
+    with_visits,
+)
 from pages.shared.state import Loaded
 from pages.shared.text import md
 from pages.shared.widgets import answer
@@ -29,7 +35,7 @@ def one_patient(loaded: Loaded) -> None:
     history = with_visits(cohort.histories[patient], typed_visits(key))
     times, known_until = forecaster.grid(history), float(history.times[-1])
     with when:
-        time = time_choice(loaded, times)
+        time = time_choice(loaded, times, history)
     if len(history.times) > 1:
         known_until = view.select_slider(
             f"As it stood after the visit in {cohort.study.time_unit}",
@@ -117,27 +123,11 @@ def new_patient(loaded: Loaded) -> None:
     if not len(history.times):
         st.write("Type a new patient's scores, a visit at a time. One is enough for a forecast.")
     visit_form(key, study, history)
-    covariates = {}
-    if loaded.fit.covariates:
-        with st.expander("Covariates. Any left empty take the average, or the default."):
-            kinds = {
-                c.column: columns.SelectboxColumn(options=c.categories)
-                if c.categories
-                else columns.NumberColumn()
-                for c in loaded.fit.covariates
-            }
-            blank = {
-                c.column: pd.Series([None], dtype=str if c.categories else float)
-                for c in loaded.fit.covariates
-            }
-            typed = st.data_editor(
-                pd.DataFrame(blank), hide_index=True, column_config=kinds, key=f"z_{key}"
-            )
-            covariates = typed.iloc[0].dropna().to_dict()
+    covariates = covariate_form(key, loaded.fit)
     if len(history.times):
         times = forecaster.grid(history)
         with st.columns(2)[0]:
-            time = time_choice(loaded, times)
+            time = time_choice(loaded, times, history)
         show_forecast(
             loaded,
             "the new patient",

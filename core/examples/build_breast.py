@@ -18,6 +18,7 @@ from core.rbn.checks import check
 from core.rbn.estimation import estimate_tables
 from core.rbn.json_format import to_json
 from core.rbn.model import RBN, TOP, About, Floats, Net, Place, Table, Variable
+from core.tables.survival import to_died
 
 CLINICAL, RESPONSE, GENES = "Clinical", "DNA damage response", "Gene expression"
 SURVIVAL_YEARS = np.array([0, 2, 5, 10])
@@ -59,7 +60,8 @@ SURROGATES = {
 ABOUT = About(
     name="Breast cancer (TCGA)",
     description="Tables estimated from 515 patients, 15 of them with metastases. The structure "
-    "is an assumption, not a finding. A gene is high when it is above the cohort's median.",
+    "is an assumption, not a finding. A gene is high when it is above the cohort's median. "
+    "With so few deaths (83), survival differs little between some subtypes.",
     credit="Data: The Cancer Genome Atlas, open access; HRD scores from Knijnenburg et al. 2018.",
     levels=(CLINICAL, RESPONSE, GENES),
     outcome="Survival",
@@ -136,7 +138,10 @@ def build(table: pd.DataFrame) -> RBN:
         name: pd.get_dummies(column).to_numpy(float) + column.isna().to_numpy()[:, None]
         for name, column in data.items()
     }
-    years, died = table["OS_MONTHS"].to_numpy() / 12, table["OS_STATUS"].to_numpy()
+    years, died = (
+        table["OS_MONTHS"].to_numpy() / 12,
+        to_died(table["OS_STATUS"].astype(str)).to_numpy(),
+    )
     evidence["Survival"] = survival_evidence(years, died)
     return check(estimate_tables(RBN(ABOUT, variables, nets), evidence, "Survival"))
 

@@ -67,8 +67,11 @@ def course(
             + f"{row[measure]:{'.0%' if rate else '.1f'}} among {row['seen']} seen"
             for row in seen.to_dict("records")
         ]
+        sizes = (3 + 8 * np.sqrt(seen["seen"] / observed["seen"].max())).tolist()
         nudge = (i - (len(colours) - 1) / 2) * study.step / 12
-        points = dots(seen["time"] + nudge, seen[measure], hover, color=colour, size=9)
+        points = dots(
+            seen["time"] + nudge, seen[measure], hover, color=colour, size=sizes, opacity=1
+        )
         if not rate:
             errors = (1.96 * seen["error"].fillna(0)).tolist()
             points["error_y"] = {"array": errors, "color": colour, "thickness": 1.2, "width": 0}
@@ -80,7 +83,7 @@ def course(
     y_axis = style.axis(title, range=[low, min(high, 1.02) if rate else high])
     y_axis["tickformat"] = ".0%" if rate else ""
     end = modelled["time"].max()
-    shade, beyond = style.beyond_the_data(cohort.last_time, end)
+    shade, beyond = style.beyond_the_data(max(cohort.last_time, observed["time"].max()), end)
     ends = style.end_labels(names, low, y_axis["range"][1], (high - low) / 14)
     return _with_counts(cohort, observed, traces, y_axis, end, [shade], [*ends, beyond])
 

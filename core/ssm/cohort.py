@@ -18,6 +18,11 @@ MAX_NODES = 5_000_000  # patients × steps
 MAX_COVARIATES = 1_000
 
 
+def check_patients(count: int) -> None:
+    if count > MAX_PATIENTS:
+        raise InputError(f"There are {count:,} patients. The limit is {MAX_PATIENTS:,}.")
+
+
 class Study(Frozen):
     """What a cohort's numbers mean."""
 
@@ -40,6 +45,13 @@ class Study(Frozen):
 
     def times(self, steps: Floats) -> Floats:
         return (self.start + np.asarray(steps) * self.step).round(STEP_DECIMALS)
+
+    @property
+    def units(self) -> str:
+        return "time units" if self.time_unit == "time" else f"{self.time_unit}s"
+
+    def lasting(self, time: float) -> str:
+        return f"{time:.4g} {self.units[:-1] if time == 1 else self.units}"
 
     def when(self, time: float) -> str:
         return f"{self.time_unit} {round(time, 2):g}"
@@ -64,8 +76,7 @@ class Cohort:
 
     def __post_init__(self) -> None:
         study, patients = self.study, len(self.baseline)
-        if patients > MAX_PATIENTS:
-            raise InputError(f"There are {patients:,} patients. The limit is {MAX_PATIENTS:,}.")
+        check_patients(patients)
         if len(study.covariates) > MAX_COVARIATES:
             raise InputError(f"The limit is {MAX_COVARIATES:,} covariates.")
         most = min(MAX_STEPS, MAX_NODES // max(patients, 1))

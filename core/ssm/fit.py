@@ -57,7 +57,8 @@ class Convergence(Frozen):
     def warning(self) -> str:
         return (
             f"This fit did not converge: {', and '.join(self.problems)}. "
-            "Its forecasts may be wrong."
+            "Its forecasts may be wrong. Check the Data page for a stray score, or try more "
+            "patients or fewer covariates."
         )
 
 

@@ -48,7 +48,9 @@ def fit_cohort(
     terms = [term for covariate in covariates for term in covariate.terms]
 
     report(Progress("Preparing the model", 0.0))
-    series = [(study.steps(h.times), h.scores - study.scale.low) for h in cohort.histories.values()]
+    series = [
+        (study.steps(h.times), study.scale.modelled(h.scores)) for h in cohort.histories.values()
+    ]
     design = design_matrix(covariates, cohort.baseline)
     model = compiled_model(bool(terms)).with_data(
         *paper_data(series, cohort.last_step, study.scale.span, design)

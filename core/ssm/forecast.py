@@ -175,7 +175,7 @@ class Patient:
     ) -> tuple[Floats, Floats, Floats]:
         """The nodes' steps, then x and the log weights as `run_islands` gives them."""
         visits, population = self.study.steps(history.times), self.population
-        scores = history.scores - self.study.scale.low
+        scores = self.study.scale.modelled(history.scores)
         node_steps, nodes = patient_nodes(visits, scores, np.append(steps, self.last_step))
         anchor = int(np.searchsorted(node_steps, max(visits.max(), self.last_step)))
 

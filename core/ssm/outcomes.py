@@ -16,6 +16,7 @@ from core.ssm.scales import Response, Scale
 QUANTILES = {"lower90": 0.05, "lower50": 0.25, "median": 0.5, "upper50": 0.75, "upper90": 0.95}
 IMPROVED, WORSENED = "p[improved]", "p[worsened]"
 TOLERANCE = 1e-9  # so that a score exactly at a threshold meets it
+MISS_ERRORS = 2.5  # standard errors
 
 
 def chance_column(name: str) -> str:
@@ -122,6 +123,17 @@ def modelled_course(cohort: Cohort, forecasts: pd.DataFrame, response: Response)
     return by_arm.groupby(["arm", "time"], as_index=False).agg(
         score=("score_mean", "mean"), responders=(chance_column(response.name), "mean")
     )
+
+
+def missed_times(observed: pd.DataFrame, modelled: pd.DataFrame) -> list[float]:
+    """When the model's mean is well away from that of the patients seen.
+
+    Only visits that most of an arm came to count, since those who stay may differ from the rest.
+    """
+    both = observed.merge(modelled, on=["arm", "time"], suffixes=("", "_model"))
+    attended = both["seen"] >= np.maximum(10, 0.8 * both.groupby("arm")["seen"].transform("max"))
+    missed = attended & ((both["score"] - both["score_model"]).abs() > MISS_ERRORS * both["error"])
+    return sorted(set(both.loc[missed, "time"]))
 
 
 def patients_at(cohort: Cohort, forecasts: pd.DataFrame, time: float) -> pd.DataFrame:

@@ -10,7 +10,7 @@ def plain_parameters(fit: Fit) -> pd.DataFrame:
     """A row a quantity: what it is, its median and 90% interval, its unit and its meaning."""
     posterior, study = fit.trace["posterior"], fit.cohort.study
     draws = {name: posterior[name].to_numpy().ravel() for name in POPULATION}
-    step = f"{study.step:g} {study.time_unit}{'' if study.step == 1 else 's'}"
+    step = study.lasting(study.step)
     level = draws["mu_inf"].clip(study.scale.low, study.scale.high)
     rows = [
         ("Measurement noise", draws["sigma_meas"], "points",
@@ -18,9 +18,9 @@ def plain_parameters(fit: Fit) -> pd.DataFrame:
         ("Real fluctuation", draws["sigma_lat"], "points",
          f"How far the underlying severity typically wanders in {step}."),
         ("Time to get halfway", study.step * np.log(0.5) / np.log(draws["mu_alpha"]),
-         f"{study.time_unit}s", "How soon a typical patient is halfway to the long-run level."),
+         study.units, "How soon a typical patient is halfway to the long-run level."),
         ("Long-run level", level, "points",
-         "Where a typical patient settles"
+         "Where a typical patient tends, leaving aside the ends of the scale"
          + (", with average covariates and default categories." if fit.covariates else ".")),
         ("Spread of long-run levels", draws["sigma_inf"], "points",
          "How much patients differ in where they settle."),

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from core.records import Frozen
+from core.ssm.nodes import Floats
 
 
 class Band(Frozen):
@@ -41,6 +42,16 @@ class Scale(Frozen):
     @property
     def span(self) -> float:
         return self.high - self.low
+
+    def modelled(self, scores: Floats) -> Floats:
+        """Scores above a floor of 0, with those at either end moved just inside.
+
+        A recorded 0 is anything that rounds to 0, so it takes the middle of that. At exactly 0
+        the truncated normal's density has no bound, and a few such scores would drive
+        sigma_meas to nothing.
+        """
+        margin = (self.resolution or self.span / 1000) / 4
+        return (scores - self.low).clip(margin, self.span - margin)
 
     @property
     def best(self) -> float:
@@ -86,10 +97,11 @@ KNOWN_SCALES = (
     Scale(name="HAMD17", low=0, high=52, resolution=1),
 )  # fmt: skip
 
-_PLAIN_WORDS = re.compile(r"score|total|index|sum|[^a-z0-9]")
+_PLAIN_WORDS = re.compile(r"score|total|totl?|index|sum|baseline|disease|activity|[^a-z0-9]")
+_OTHER_NAMES = {"objectivescorad": "oscorad", "scoradobjective": "oscorad", "hamdtl17": "hamd17"}
 
 
 def known_scale(column: str) -> Scale | None:
     """The scale that a column's name stands for. 'EASI total' is EASI; 'EASI change' is not."""
-    core = _PLAIN_WORDS.sub("", column.lower()).replace("objective", "o")
-    return next((scale for scale in KNOWN_SCALES if scale.name.lower() == core), None)
+    core = _PLAIN_WORDS.sub("", column.lower())
+    return next((s for s in KNOWN_SCALES if s.name.lower() == _OTHER_NAMES.get(core, core)), None)

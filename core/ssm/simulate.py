@@ -57,6 +57,7 @@ def measure(quantile: Floats, latent: Floats, sigma: Floats | float, span: float
     It is measured from the nearer end, so that a far tail keeps its precision.
     """
     near = np.minimum(latent, span - latent)
-    least, most = special.ndtr((near - span) / sigma), special.ndtr(near / sigma)
-    inwards = np.clip(near - sigma * special.ndtri(most - quantile * (most - least)), 0, span)
+    log_least, log_most = special.log_ndtr((near - span) / sigma), special.log_ndtr(near / sigma)
+    log_level = log_most + np.log1p(quantile * np.expm1(log_least - log_most))
+    inwards = np.clip(near - sigma * special.ndtri_exp(log_level), 0, span)
     return np.where(2 * latent < span, inwards, span - inwards)

@@ -8,20 +8,39 @@ from itertools import islice
 import charset_normalizer
 import pandas as pd
 
-from core.errors import InputError
-from core.tables.table import check_size
+from core.errors import InputError, Question
+from core.tables.table import Note, check_size
 
 SEPARATORS = "\t;,|"
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Guessing among these too would garble short Western files, so they have to be chosen.
+OTHER_ENCODINGS = {
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "mac_roman": "Older Mac",
+    "cp932": "Japanese",
+    "gb18030": "Chinese",
+    "cp949": "Korean",
+}
 SAMPLE_ROWS = 200
 
 
-def read_grid(data: bytes) -> pd.DataFrame:
-    """Every row of the file, numbered from 1. No row is taken for a header yet."""
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+def decode(data: bytes, encoding: str | None = None) -> tuple[str, list[Note]]:
+    allowed = [encoding] if encoding else ENCODINGS
+    match = charset_normalizer.from_bytes(data, cp_isolation=allowed, threshold=1.0).best()
     if match is None or "\0" in str(match):
-        raise InputError("This is not a text file in a known encoding. Save it as CSV (UTF-8).")
-    text = io.StringIO(str(match), newline=None)
+        problem = f"This is not a text file in {encoding or 'Unicode or a Western encoding'}."
+        raise Question(problem, "encoding", OTHER_ENCODINGS)
+    assumed = not encoding and match.encoding == "cp1252" and not data.isascii()
+    note = Note("Read the text as Western European. If letters look wrong, choose the encoding")
+    return str(match), [note] if assumed else []
+
+
+def read_grid(content: str) -> pd.DataFrame:
+    """Every row of the file, numbered from 1. No row is taken for a header yet."""
+    text = io.StringIO(content, newline=None)
     try:
         separator = max(SEPARATORS, key=lambda candidate: _evenness(text, candidate))
         rows, width = _shape(text, separator)

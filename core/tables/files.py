@@ -13,6 +13,10 @@ def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
             data = file.read(most + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(data) > most:
-        raise InputError(f"{path.name} is over the limit of {most // 10**6:,} MB.")
+    check_bytes(len(data), path.name, most)
     return data
+
+
+def check_bytes(size: int, what: str, most: int = MAX_BYTES) -> None:
+    if size > most:
+        raise InputError(f"{what} is over the limit of {most // 10**6:,} MB.")

@@ -11,22 +11,33 @@ from core.tables.table import Note, Table
 HEADER_WITHIN_ROWS = 100
 
 
+class NoTable(InputError):
+    pass
+
+
 def table_from_grid(name: str, grid: pd.DataFrame) -> Table:
     """`grid` holds text, and is indexed by row number."""
     cells = _tidied(grid)
     if len(cells) < 2:
-        raise InputError(f"{name} has no rows of data under a header.")
+        raise NoTable(f"{name} has no rows of data under a header.")
     position = _header_position(cells.head(HEADER_WITHIN_ROWS))
     header, body = cells.iloc[position], cells.iloc[position + 1 :]
-    notes = Note.about("Skipped what stands above the header", cells.index[:position])
+    names, above = header, cells.index[:position]
+    if (
+        position
+        and above[-1] + 1 == header.name
+        and _is_upper_level(cells.iloc[position - 1], header)
+    ):
+        names, above = _combined(cells.iloc[position - 1], header), above[:-1]
+    notes = Note.about("Skipped what stands above the header", above)
 
     first = header.first_valid_index()
     suspects = body[body[first] == header[first]]
     repeats = suspects.index[(suspects.fillna("") == header.fillna("")).all(axis=1)]
     notes += Note.about("Skipped repeats of the header", repeats)
-    body = body.drop(repeats).set_axis(_distinct_names(header), axis=1)
+    body = body.drop(repeats).set_axis(_distinct_names(names), axis=1)
     if body.empty:
-        raise InputError(f"{name} has no rows of data under its header.")
+        raise NoTable(f"{name} has no rows of data under its header.")
     return Table(name, body, notes)
 
 
@@ -54,10 +65,27 @@ def _header_position(top: pd.DataFrame) -> int:
     comment = top.iloc[:, 0].str.match(r"#.", na=False).to_numpy()
     plain_rows = np.flatnonzero(full & ~comment)
     first = int(plain_rows[0]) if len(plain_rows) else 0
-    # A header may itself start with #. Then the row after it has numbers in it.
-    if first and full[first - 1] and top.iloc[first].str.fullmatch(r"[-\d.,]+", na=False).any():
-        return first - 1
+    # A header may itself start with #, or have gaps. Then the row after it has numbers in it.
+    numbers = top.iloc[max(first - 1, 0) : first + 1].apply(
+        lambda row: row.str.fullmatch(r"[-\d.,]+", na=False).any(), axis=1
+    )
+    if first and counts[first - 1] > max(needed / 2, 1) and numbers.iloc[-1]:
+        gaps_filled = first > 1 and (filled[first - 2] | filled[first - 1]).sum() >= needed
+        if not numbers.iloc[0] or (gaps_filled and not comment[first - 1]):
+            return first - 1
     return first
+
+
+def _is_upper_level(upper: pd.Series, header: pd.Series) -> bool:
+    """Whether the row above is needed to tell the columns apart."""
+    needed = header.dropna().duplicated().any() or (header.isna() & upper.notna()).any()
+    return bool(needed and upper.count() > 1 and not str(upper.iloc[0]).startswith("#"))
+
+
+def _combined(upper: pd.Series, header: pd.Series) -> pd.Series:
+    """An upper name spans the columns up to the next one, as a merged cell does."""
+    spanning = upper.ffill()
+    return (spanning + " " + header).fillna(header).fillna(upper)
 
 
 def _distinct_names(header: pd.Series) -> list[str]:

@@ -31,6 +31,11 @@ class Note:
         return f"{self.text} ({name_rows(self.rows)})." if self.rows else f"{self.text}."
 
 
+def notes_table(notes: list[Note]) -> pd.DataFrame:
+    rows = [(row, note.text) for note in notes for row in note.rows or (None,)]
+    return pd.DataFrame(rows, columns=["row", "what was done"]).astype({"row": "Int64"})
+
+
 def name_rows(rows: Iterable[int]) -> str:
     numbers = list(dict.fromkeys(rows))
     return f"row{'s' if len(numbers) > 1 else ''} {listing(numbers)}"
@@ -46,6 +51,13 @@ class Table:
     name: str
     cells: pd.DataFrame  # stripped text, NA where empty; indexed by row number
     notes: list[Note] = field(default_factory=list)
+    sheet: str = ""
+    labels: dict[str, str] = field(default_factory=dict)  # what the file calls each column
+    codes: dict[str, pd.Series] = field(default_factory=dict)  # the numbers behind value labels
+
+    def numbers(self, columns: list[str]) -> pd.DataFrame:
+        """Those columns, with codes in place of their labels."""
+        return self.cells[columns].assign(**{c: self.codes[c] for c in columns if c in self.codes})
 
     @property
     def columns(self) -> list[str]:
@@ -73,4 +85,4 @@ def check_size(rows: int, columns: int) -> None:
         (rows * columns, MAX_CELLS, "cells"),
     ):
         if count > most:
-            raise InputError(f"The file has {count:,} {what}. The limit is {most:,}.")
+            raise InputError(f"The file reaches {count:,} {what}. The limit is {most:,}.")

@@ -4,10 +4,12 @@ from typing import Literal
 
 import streamlit as st
 
+from core.errors import listing
 from core.figures.cohort import course
-from core.ssm.outcomes import modelled_course, observed_course
+from core.ssm.outcomes import missed_times, modelled_course, observed_course
 from core.ssm.scales import Response
 from pages.shared.state import Loaded
+from pages.shared.text import md
 from pages.shared.widgets import chart
 
 
@@ -19,8 +21,15 @@ def show_course(
     modelled = modelled_course(cohort, loaded.forecasts, response)
     mean = measure == "score"
     title = f"Mean {cohort.study.scale.name} (points)" if mean else f"Patients with {response.name}"
+    if mean and (missed := missed_times(observed, modelled)):
+        st.info(
+            f"The model's line misses the patients' average at {md(cohort.study.time_unit)} "
+            f"{listing(f'{time:g}' for time in missed)}. It assumes a steady drift towards a "
+            "long-run level, which may not suit this cohort."
+        )
     chart(course(cohort, observed, modelled, measure, title), f"course_{measure}")
     st.caption(
         f"Dots: the patients who were seen{', with 95% intervals' if mean else ''}. "
-        "Lines: the model, counting those who missed the visit or left."
+        "Fewer patients make a smaller dot. Lines: the model, counting those who "
+        "missed the visit or left."
     )

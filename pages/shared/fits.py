@@ -16,7 +16,9 @@ POLL_SECONDS = 0.2
 def open_trial(score: str = "EASI") -> None:
     table = read_table(trial_file(), FILE_NAME)
     state.start_fit(read_cohort(table, trial_mapping(score)).cohort)
-    st.session_state["source"] = (table, trial_mapping(score))
+    st.session_state["draft"] = state.Draft(
+        [(trial_file(), FILE_NAME)], trial_mapping(score), fitted=True
+    )
 
 
 def finished_fit() -> state.Loaded:
@@ -32,6 +34,8 @@ def finished_fit() -> state.Loaded:
                 st.rerun()
         st.stop()
 
+    if (draft := st.session_state.get("draft")) and not draft.fitted:
+        st.caption(md(f"{draft.files[0][1]} is not fitted yet: press Fit on the Data page."))
     job, request = Job(saved), saved.request
     status = DISPATCHER.status(job)
     if status.state == "finished":
@@ -58,11 +62,11 @@ def _progress(job: Job) -> None:
     status = DISPATCHER.status(job)
     if not status.is_active:
         st.rerun()
-    stage = status.message or "Waiting for the sampler"
+    stage = status.message or "Waiting for the sampler, which takes one fit at a time"
     if status.seconds_left is not None:
-        stage += f": about {_duration(status.seconds_left)} left"
+        stage += f": about {_duration(status.seconds_left)} left until the next check"
     elif not status.share:
-        stage += ". The first fit after installing takes about half a minute; later ones, seconds"
+        stage += ". After installing, it needs half a minute to get ready"
     st.progress(min(status.share, 1.0), f"{stage}.")
     st.caption("You can leave this page, or close it. The fit carries on.")
     st.button("Cancel", on_click=job.cancel)

@@ -1,111 +1,114 @@
-"""The Data page's form: the guesses, ready to be corrected, and the questions that remain."""
+"""The Data page's form: the guesses, ready to be corrected."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
-from core.errors import InputError, Question
-from core.ssm.intake.columns import guess_patient, guess_score, guess_time
-from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import Reading, read_cohort
-from core.ssm.scales import known_scale
+from core.errors import InputError
+from core.ssm.intake.mapping import Mapping, mapping_from_json, mapping_to_json
+from core.ssm.intake.reading import Reading, propose
+from core.ssm.intake.times import DAYS_IN
+from core.tables.delimited import OTHER_ENCODINGS
 from core.tables.table import Table
+from pages.shared.state import Draft
 from pages.shared.text import md
 
-NO_ARM = "No arms"
+NONE = ""
 
 
-def choose(**settings: Any) -> None:
-    table, mapping = st.session_state["source"]
-    st.session_state["source"] = (table, Mapping.checked(dict(mapping) | settings, "That choice"))
-
-
-def _bound(widget: Any, label: str, setting: str, value: Any, **options: Any) -> None:
+def _bound(
+    draft: Draft, widget: Callable[..., Any], label: str, setting: str, value: Any, **options: Any
+) -> None:
     """A widget that shows `value` and writes to the mapping, which outlives it."""
     key, resets = f"mapping_{setting}", options.pop("resets", {})
     st.session_state[key] = value
+    widget(
+        label,
+        key=key,
+        on_change=lambda: draft.choose(**{**resets, setting: st.session_state[key]}),
+        **options,
+    )
 
-    def changed() -> None:
-        chosen = st.session_state[key]
-        choose(**{setting: "" if (setting, chosen) == ("arm", NO_ARM) else chosen}, **resets)
 
-    widget(label, key=key, on_change=changed, **options)
+def _select(
+    draft: Draft, label: str, setting: str, value: Any, names: dict[Any, str], **options: Any
+) -> None:
+    names = names if value is None or value in names else {value: value} | names
+    _bound(
+        draft,
+        st.selectbox,
+        label,
+        setting,
+        value,
+        options=list(names),
+        format_func=names.get,
+        **options,
+    )
 
 
-def column_choices(table: Table, mapping: Mapping) -> None:
-    patient, time, score = mapping.patient, mapping.time, mapping.score
-    with suppress(InputError):
-        patient = patient or (guess_patient(table),)
-    with suppress(InputError):
-        time = time or guess_time(table, patient)
-    with suppress(InputError):
-        score = score or (guess_score(table, patient, time) if patient and time else None)
+def _described(table: Table, columns: list[str]) -> dict[str, str]:
+    return {c: f"{c}: {table.labels[c]}" if c in table.labels else c for c in columns}
+
+
+def column_choices(draft: Draft, table: Table, mapping: Mapping) -> None:
+    guessed, measures = propose(table, mapping)
+    columns = _described(table, table.columns)
     first, second, third = st.columns(3)
     with first:
         two = "Choose two columns if it takes both to tell patients apart, such as site and number."
-        _bound(st.multiselect, "Patient", "patient", list(patient), options=table.columns, help=two)
+        known = [column for column in guessed.patient if column in columns]
+        _bound(draft, st.multiselect, "Patient", "patient", known, options=table.columns, help=two)
     with second:
-        _bound(st.selectbox, "Time", "time", time, options=table.columns, resets={"step": None})
-    with third:
-        fresh = {"range": None, "mcid": None, "better": "lower"}
-        _bound(st.selectbox, "Score", "score", score, options=table.columns, resets=fresh)
-
-
-def reading_or_question(table: Table, mapping: Mapping) -> Reading:
-    """Stops the page at the first thing that the file leaves open."""
-    remembered = st.session_state.get("reading")
-    if remembered and remembered[0] == (table, mapping):
-        return remembered[1]
-    try:
-        reading = read_cohort(table, mapping)
-    except Question as question:
-        _ask(question, mapping)
-    except InputError as error:
-        st.error(md(error), icon=":material/error:")
-    else:
-        st.session_state["reading"] = ((table, mapping), reading)
-        return reading
-    if mapping != Mapping():
-        st.button("Start again from the guesses", on_click=choose, kwargs=dict(Mapping()))
-    st.caption("The first rows of the file")
-    st.dataframe(table.cells.head(50).iloc[:, :60], height=280)
-    st.stop()
-
-
-def _ask(question: Question, mapping: Mapping) -> None:
-    st.warning(md(question), icon=":material/help:")
-    if question.setting in ("patient", "time", "score") and len(question.choices) > 6:
-        st.write(f"Choose the {question.setting} above.")
-        return
-    with st.container(horizontal=True):
-        for value, meaning in question.choices.items():
-            earlier = getattr(mapping, question.setting)
-            answer = (*earlier, value) if isinstance(earlier, tuple) else value
-            st.button(md(meaning), on_click=choose, kwargs={question.setting: answer})
-    if question.setting == "missing":
-        with st.expander("Or correct the score's range"):
-            range_choice(mapping.range, "")
-
-
-def range_choice(known: tuple[float, float] | None, name: str) -> None:
-    with st.form(f"range_{name}_{known}", border=False):
-        low, high, button = st.columns(3, vertical_alignment="bottom")
-        lowest = low.number_input(
-            "Lowest possible score", value=known[0] if known else 0.0, format="%g"
+        hint = "From the columns’ names" if measures else "Choose a column"
+        _select(
+            draft,
+            "Time",
+            "time",
+            guessed.time,
+            columns,
+            index=None,
+            placeholder=hint,
+            resets={"step": None, "at": (), "unit": None},
         )
-        highest = high.number_input("Highest possible score", value=known and known[1], format="%g")
-        if button.form_submit_button("Set the range") and highest is not None:
-            choose(range=(lowest, highest))
+    with third:
+        fresh = {"range": None, "mcid": None, "better": "lower", "baseline": None}
+        _select(
+            draft,
+            "Score",
+            "score",
+            guessed.score,
+            _described(table, measures) or columns,
+            resets=fresh,
+        )
+
+
+def range_choice(draft: Draft, known: tuple[float, float] | None) -> None:
+    with st.form(f"range_{known}_{draft.mapping.better}", border=False):
+        low, high, way, button = st.columns(4, vertical_alignment="bottom")
+        lowest = low.number_input(
+            "Lowest possible score", value=known[0] if known else 0.0, format="%g", step=1.0
+        )
+        highest = high.number_input(
+            "Highest possible score", value=known and known[1], format="%g", step=1.0
+        )
+        ways = ["lower", "higher"]
+        better = way.selectbox("Better scores are", ways, ways.index(draft.mapping.better))
+        if button.form_submit_button("Set the range"):
+            if highest is None or highest <= lowest:
+                st.error("Type a highest possible score that is above the lowest.")
+                return
+            draft.choose(range=(lowest, highest), better=better)
             st.rerun()
 
 
-def study_choices(reading: Reading) -> None:
+def study_choices(draft: Draft, reading: Reading) -> None:
     mapping, study = reading.mapping, reading.as_read.study
-    offered = list(dict.fromkeys([*mapping.covariates, *reading.steady]))
+    offered = list(dict.fromkeys([*mapping.covariates, *reading.offered]))
     wide, narrow = st.columns([2, 1])
     with wide:
         _bound(
+            draft,
             st.multiselect,
             "Covariates (optional)",
             "covariates",
@@ -113,32 +116,84 @@ def study_choices(reading: Reading) -> None:
             options=offered,
             wrap=False,
             placeholder="None" if offered else "The file has no baseline columns",
-            help="Things known at baseline, such as biomarkers, that might predict the course.",
+            help="Things known at baseline that might predict the course. Columns that change "
+            "over time, follow from the outcome or identify a person are not offered.",
         )
     with narrow:
-        arms = [NO_ARM, *dict.fromkeys([*reading.steady, *([study.arm] if study.arm else [])])]
+        arms = {NONE: "No arms"} | {column: column for column in offered}
         about = "Groups the charts. To let it steer forecasts, make it a covariate too."
-        _bound(st.selectbox, "Arm", "arm", study.arm or NO_ARM, options=arms, help=about)
+        _select(draft, "Arm", "arm", mapping.arm, arms, help=about)
 
     scale = study.scale
     summary = f"{scale.low:g} to {scale.high:g}, {mapping.better} is better"
-    title = f"Scale and time step: {summary}, a step of {study.step:g}"
-    with st.expander(md(title) if reading.ranged else "Scale and time step", key="scale_settings"):
-        if reading.ranged and (mapping.range or known_scale(mapping.score or "")):
-            range_choice((scale.low, scale.high), scale.name)
-        better, mcid, step = st.columns(3)
-        with better:
-            _bound(
-                st.selectbox,
-                "Better scores are",
-                "better",
-                mapping.better,
-                options=["lower", "higher"],
-            )
+    with st.expander(
+        md(f"More settings: {summary}, steps of {study.lasting(study.step)}"), key="more_settings"
+    ):
+        range_choice(draft, (scale.low, scale.high))
+        mcid, unit, step = st.columns(3)
+        stop, baseline = st.columns(2)
         positive = {"min_value": 1e-6, "format": "%g", "step": 1.0}
+        spare = {NONE: "None"} | {column: column for column in reading.unused}
         with mcid:
-            _bound(st.number_input, "Smallest change that matters", "mcid", scale.mcid, **positive)
-        with step:
             _bound(
-                st.number_input, f"Time step ({study.time_unit}s)", "step", study.step, **positive
+                draft,
+                st.number_input,
+                "Smallest change that matters",
+                "mcid",
+                scale.mcid,
+                **positive,
             )
+        with unit:
+            units = {name: f"{name}s" for name in DAYS_IN}
+            own = study.time_unit if study.time_unit in units else None
+            _select(
+                draft, "Times are in", "unit", own, units, disabled=bool(own and not mapping.unit)
+            )
+        with step:
+            _bound(draft, st.number_input, "Time step", "step", study.step, **positive)
+        with stop:
+            about = "A treatment switch or rescue therapy, say. Later visits are left out."
+            _select(draft, "Column of stop times", "stop", mapping.stop or NONE, spare, help=about)
+        with baseline:
+            about = "For a file with no row for the first visit."
+            _select(
+                draft,
+                "Column of baseline scores",
+                "baseline",
+                mapping.baseline or NONE,
+                spare,
+                help=about,
+            )
+
+
+def file_choices(draft: Draft, reading: Reading | None) -> None:
+    """A second file, the sheet, the encoding and saved mappings."""
+
+    def take_second() -> None:
+        upload = st.session_state["second_upload"]
+        draft.files[1:] = [(upload.getvalue(), upload.name)] if upload else []
+        draft.choose(join_sheet=None)
+
+    def take_mapping() -> None:
+        if upload := st.session_state["mapping_upload"]:
+            try:
+                draft.choose(**dict(mapping_from_json(upload.getvalue())))
+            except InputError as error:
+                st.session_state["mapping_error"] = error
+
+    with st.popover("Second file"):
+        st.file_uploader(
+            "Baseline values, a row a patient", key="second_upload", on_change=take_second
+        )
+        if len(draft.files) > 1:
+            st.button(md(f"Remove {draft.files[1][1]}"), on_click=draft.files.pop)
+    with st.popover("Mapping"):
+        if reading:
+            text = mapping_to_json(reading.mapping)
+            st.download_button(
+                "Save it for the next export", text, "mapping.json", on_click="ignore"
+            )
+        st.file_uploader("Use a saved mapping", key="mapping_upload", on_change=take_mapping)
+        encodings = {NONE: "Unicode or Western European"} | OTHER_ENCODINGS
+        _select(draft, "Text encoding", "encoding", draft.mapping.encoding or NONE, encodings)
+        st.button("Start again from the guesses", on_click=draft.choose, kwargs=dict(Mapping()))

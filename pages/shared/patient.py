@@ -1,15 +1,17 @@
 """One patient's forecast, and typing in her visits."""
 
 from collections.abc import Callable
+from itertools import batched
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.errors import InputError
+from core.errors import InputError, listing
 from core.figures.fan import chance_bars, fan_chart
 from core.figures.style import forecast_percent
 from core.ssm.cohort import History, Study
+from core.ssm.fit import Fit
 from core.ssm.forecast import Forecast, check_history
 from core.ssm.nodes import Floats
 from core.ssm.outcomes import IMPROVED, WORSENED, chance_column, meaningful_change, outcomes
@@ -20,15 +22,17 @@ from pages.shared.widgets import answer, chart
 STEPS_PAST_THE_DATA = 2
 
 
-def time_choice(loaded: Loaded, times: Floats) -> float:
-    study = loaded.fit.cohort.study
-    usual = times[min(loaded.fit.cohort.last_step + STEPS_PAST_THE_DATA, len(times) - 1)]
+def time_choice(loaded: Loaded, times: Floats, history: History | None = None) -> float:
+    """A visit typed past the cohort's last gets a slider of its own, which starts after it."""
+    cohort, study = loaded.fit.cohort, loaded.fit.cohort.study
+    last = max(cohort.last_step, int(study.steps(history.times)[-1]) if history else 0)
+    usual = times[last + STEPS_PAST_THE_DATA]
     return st.select_slider(
         f"Forecast for {study.time_unit}",
         times[1:].tolist(),
         float(usual),
         format_func=lambda time: f"{round(time, 2):g}",
-        key=f"time_{loaded.key}",
+        key=f"time_{loaded.key}_{last}",
         persist_state="session",
     )
 
@@ -60,6 +64,9 @@ def visit_form(key: str, study: Study, history: History) -> None:
 
     following = float(history.times[-1] + study.step) if count else study.start
     with st.form(f"visit_{key}", border=False):
+        above = st.empty()
+        if error := st.session_state.pop("visit_error", None):
+            above.error(md(error), icon=":material/error:")
         time, score, buttons = st.columns([1, 1, 2], vertical_alignment="bottom")
         unit = study.time_unit.capitalize()
         time.number_input(unit, value=following, step=study.step, format="%g", key=time_key)
@@ -68,8 +75,6 @@ def visit_form(key: str, study: Study, history: History) -> None:
         with buttons.container(horizontal=True):
             st.form_submit_button("Add visit", on_click=add, type="primary")
             st.form_submit_button("Clear typed visits", on_click=typed.clear, disabled=not typed)
-    if error := st.session_state.pop("visit_error", None):
-        st.error(md(error), icon=":material/error:")
     if typed:
         visits = ", ".join(
             f"{score:g} at {study.when(time)}" for time, score in sorted(typed.items())
@@ -117,8 +122,8 @@ def show_forecast(
         md(
             f"Dots are recorded scores.{hollow} Blue is the severity beneath them, free of "
             f"measurement noise: {_points(at['latent_median'], study)} "
-            f"({_points(at['latent_lower90'], study)} to {_points(at['latent_upper90'], study)}) at "
-            f"{study.when(time)}. It lies in the dark band half the time, and in the pale one 9 "
+            f"({_points(at['latent_lower90'], study)} to {_points(at['latent_upper90'], study)}) "
+            f"at {study.when(time)}. It lies in the dark band half the time, and in the pale one 9 "
             f"times in 10. A visit adds noise, so the orange range is wider.{beyond}{bands}"
         )
     )
@@ -152,3 +157,45 @@ def _chances(at: pd.Series, study: Study, history: History, change: float) -> No
         chart(
             chance_bars({band.name: at[chance_column(band.name)] for band in scale.bands}), "bands"
         )
+
+
+def covariate_form(key: str, fit: Fit) -> dict[str, float | str | None]:
+    """A new patient's covariates. Those far outside the cohort's are pointed out."""
+    if not fit.covariates:
+        return {}
+    remembered = st.session_state.setdefault(f"covariates_{key}", {})
+    panel = st.expander("Covariates", key=f"covariates_open_{key}", on_change="rerun")
+    for row in batched(fit.covariates if panel.open else (), 5):
+        for column, covariate in zip(panel.columns(5), row, strict=False):
+            name, own = covariate.column, f"{key}_{covariate.column}"
+            st.session_state.setdefault(own, remembered.get(name))
+            if covariate.categories:
+                hint = covariate.categories[0]
+                remembered[name] = column.selectbox(
+                    md(name), covariate.categories, None, key=own, placeholder=hint
+                )
+            else:
+                remembered[name] = column.number_input(
+                    md(name), value=None, format="%g", key=own, placeholder="average"
+                )
+    given = {name: value for name, value in remembered.items() if value is not None}
+    typed = listing(
+        (
+            f"{name} {value if isinstance(value, str) else f'{value:g}'}"
+            for name, value in given.items()
+        ),
+        30,
+    )
+    st.caption(
+        md(f"{f'Using {typed}. ' if given else ''}An empty covariate takes the value in grey.")
+    )
+    for name, value in given.items():
+        seen = fit.cohort.baseline[name]
+        if not isinstance(value, str) and not seen.min() <= value <= seen.max():
+            st.warning(
+                md(
+                    f"{name} ran from {seen.min():g} to {seen.max():g} in the cohort, "
+                    f"so {value:g} is beyond the data."
+                )
+            )
+    return given

@@ -1,7 +1,7 @@
 """What this visitor has open. After a reload, that is the fit she used last."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +10,9 @@ import streamlit as st
 from core.ssm.cohort import Cohort
 from core.ssm.fit import Fit, Settings
 from core.ssm.forecast import Forecaster
+from core.ssm.intake.mapping import Mapping
+from core.ssm.intake.reading import Reading, Source, read_cohort
+from core.tables.reading import read_tables
 from core.workspace.jobs import Job
 from core.workspace.saved_fit import SavedFit
 from core.workspace.store import Workspace
@@ -47,6 +50,40 @@ def start_fit(cohort: Cohort, settings: Settings | None = None) -> None:
     saved = workspace().request_fit(cohort, settings or Settings())
     open_fit(saved)
     server.DISPATCHER.submit(Job(saved))
+
+
+@dataclass
+class Draft:
+    """The Data page's files, as (bytes, name), and what has been said about them so far."""
+
+    files: list[tuple[bytes, str]]
+    mapping: Mapping
+    fitted: bool = False
+    earlier: list[Mapping] = field(default_factory=list)
+    _source: tuple[object, Source] | None = None
+    _reading: tuple[object, Reading] | None = None
+
+    def choose(self, **settings: object) -> None:
+        self.earlier.append(self.mapping)
+        self.mapping, self.fitted = (
+            Mapping.checked(dict(self.mapping) | settings, "That choice"),
+            False,
+        )
+
+    def undo(self) -> None:
+        self.mapping = self.earlier.pop()
+
+    def source(self) -> Source:
+        key = (tuple(self.files), self.mapping.encoding)
+        if self._source is None or self._source[0] != key:
+            self._source = key, Source(*(read_tables(*file, key[1]) for file in self.files))
+        return self._source[1]
+
+    def reading(self) -> Reading:
+        key = (self.source(), self.mapping)
+        if self._reading is None or self._reading[0] != key:
+            self._reading = key, read_cohort(*key)
+        return self._reading[1]
 
 
 @dataclass(frozen=True)

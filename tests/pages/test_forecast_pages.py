@@ -7,6 +7,7 @@ from core.workspace.jobs import Job
 from core.workspace.store import Workspace
 from core.workspace.worker import run
 from tests.pages.driving import headline, labelled, press, shown, upload
+from tests.real_data import real_cohort
 
 
 def forecast(app):
@@ -67,6 +68,34 @@ def test_a_new_patient_needs_one_score(patients):
     labelled(on_tab(patients, "New patient").number_input, "EASI").set_value(30)
     labelled(patients.button, "Add visit").click()
     assert "the new patient will probably score" in headline(on_tab(patients, "New patient"))
+
+
+def test_a_late_visit_moves_the_forecast_past_it(patients):
+    labelled(patients.number_input, "Week").set_value(60)
+    labelled(patients.number_input, "EASI").set_value(9)
+    assert headline(press(patients, "Add visit")).startswith("At week 64, patient SIM01 will")
+
+
+def test_a_new_patients_covariates_outlast_a_change_of_tab(open_page):
+    app = press(open_page("patients"), "Open the simulated trial")
+    app.session_state[f"covariates_open_new_{Workspace().fits()[0].key}"] = True
+    labelled(on_tab(app, "New patient").number_input, "age").set_value(650)
+    assert "650 is beyond the data" in shown(on_tab(app, "New patient").warning)
+    on_tab(app, "All patients")
+    assert "Using age 650" in shown(on_tab(app, "New patient").caption)
+
+
+def test_a_choice_that_fails_can_be_undone(open_page):
+    app = press(open_page("data"), "Use the simulated trial")
+    assert "choose a longer step" in shown(
+        labelled(app.number_input, "Time step").set_value(0.001).run().error
+    )
+    assert "42 patients" in headline(press(app, "Undo"))
+
+
+def test_the_fit_page_says_where_the_model_misses(open_page):
+    run(Job(Workspace().request_fit(real_cohort("twstrs.csv"), Settings())))
+    assert "misses the patients' average" in shown(open_page("fit").info)
 
 
 def test_the_cohort_views(patients):

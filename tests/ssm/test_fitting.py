@@ -11,7 +11,7 @@ from core.ssm import fitting
 from core.ssm.fit import POPULATION, Settings
 from core.ssm.fitting import fit_cohort
 from core.ssm.forecast import Forecaster
-from core.ssm.scales import Scale
+from core.ssm.scales import Scale, known_scale
 from tests.real_data import real_cohort
 
 STAN = json.loads(Path(__file__).with_name("stan_posteriors.json").read_text())["fits"]
@@ -83,6 +83,20 @@ def test_a_shifted_and_mirrored_scale_gives_the_same_fit(trial, trial_fit):
     ).all()
     ours, theirs = (Forecaster(each).for_patient("SIM01").score for each in (fit, trial_fit))
     np.testing.assert_allclose(82 - ours.mean(axis=1), theirs.mean(axis=1), atol=0.4)
+
+
+@pytest.mark.parametrize("name", ["PASI", "POEM"])
+def test_many_exact_zeros_converge_and_cleared_patients_stay_low(trial, name):
+    scale = known_scale(name)
+    scores = (trial.visits["score"] - 14).clip(0, scale.high).round(int(name == "PASI"))
+    study = trial.study.model_copy(update={"scale": scale})
+    fit = fit_cohort(replace(trial, study=study, visits=trial.visits.assign(score=scores)))
+    assert (scores == 0).mean() > 0.25
+    assert fit.convergence.converged
+    cleared = next(p for p, own in fit.cohort.histories.items() if not own.scores[-3:].any())
+    forecast = Forecaster(fit).for_patient(cleared)
+    assert np.median(forecast.latent[13]) < 1
+    assert np.quantile(forecast.score[13], 0.95) < scale.high / 2
 
 
 def test_a_cohort_with_no_second_visit_is_refused(trial):

@@ -28,7 +28,12 @@ def on_a_grid(truth, visits, time):
     @cache
     def factor(t):
         wall = special.expit(x + 0.28) - special.expit(x - 28.28) if t % 1 == 0 else 1.0
-        seen = stats.norm.logpdf(visits.get(t, x), x, truth["sigma_meas"]) - mass
+        seen = (
+            stats.norm.logpdf(
+                np.clip(visits.get(t, 0), 0.007, SPAN - 0.007), x, truth["sigma_meas"]
+            )
+            - mass
+        )
         return wall * (np.exp(seen) if t in visits else np.ones_like(x))
 
     a, b = truth["phi_alpha"] * np.array([truth["mu_alpha"], 1 - truth["mu_alpha"]])

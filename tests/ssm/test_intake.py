@@ -153,8 +153,26 @@ def test_what_was_left_out_is_told_with_its_rows():
     ]
 
 
+def test_a_code_within_the_range_is_asked_about_and_may_be_real():
+    text = "id,week,SCORAD\na,0,40.5\na,2,99\na,4,12"
+    with pytest.raises(Question, match="99 in row 3") as asked:
+        read(text)
+    assert [len(visits(text, missing=[answer])) for answer in asked.value.choices] == [2, 3]
+
+
+def test_a_mistyped_year_is_pointed_out():
+    rows = [f"{who},2024-01-{day},5" for who in "abc" for day in (10, 17, 24)]
+    notes = read("\n".join(["id,date,EASI", *rows, "c,2023-01-31,4"])).notes
+    assert str(notes[-1]).startswith("Check the times of c,")
+
+
 def test_a_missed_baseline_keeps_the_studys_clock():
     assert visits("id,week,EASI\na,0,5\na,2,4\nb,2,3\nb,4,2")[2:] == [["b", 2, 3], ["b", 4, 2]]
+
+
+def test_a_dated_visit_with_no_score_is_still_the_baseline():
+    text = "id,date,EASI\na,2024-01-01,5\na,2024-01-15,4\nb,2024-03-01,\nb,2024-03-15,3"
+    assert visits(text)[-1] == ["b", 2, 3]
 
 
 def test_staggered_starts_each_get_their_own_baseline():
@@ -165,7 +183,7 @@ def test_staggered_starts_each_get_their_own_baseline():
 
 def test_a_column_that_changes_is_not_offered_and_gives_only_its_baseline_value():
     text = "id,week,EASI,dose,age\na,0,5,1,30\na,2,4,9,\nb,0,3,,40\nb,2,3,8,40"
-    assert read(text).steady == ["age"]
+    assert read(text).offered == ["age"]
     assert read(text, covariates=["dose"]).cohort.baseline["dose"].fillna(-1).tolist() == [1, -1]
 
 
@@ -176,7 +194,7 @@ def test_a_column_that_changes_is_not_offered_and_gives_only_its_baseline_value(
         ("id,week,EASI\n", "no rows of data"),
         ('id,week,EASI\na,0,"5\nb,0,4\n', "quote left open"),
         (bytes(range(256)) * 9, "not a text file"),
-        ("id,week,EASI\na,0,5\na,1,4\na,4?,1", "4\\? in row 4, not a time"),
+        ("id,week,EASI\na,0,5\na,1,4\na,4?,1", "4\\? in row 4, which does not say when"),
         ("id,date,EASI\na,2024-01-05,5\na,2024-02-31,4", "2024-02-31 in row 3, not a date"),
         ("id,week,EASI\na,0,5\na,1,4\na,2,4\na,99999,1", "The limit for this many patients"),
     ],

@@ -76,7 +76,7 @@ def test_the_course_counts_a_patient_once_a_step():
     ]
 
 
-@pytest.mark.parametrize("latent", [-20.0, 1.0, 14.0, 31.0])
+@pytest.mark.parametrize("latent", [-200.0, -20.0, 1.0, 14.0, 31.0])
 def test_measurement_is_a_truncated_normal(latent):
     quantiles = np.linspace(0.01, 0.99, 9)
     expected = stats.truncnorm(-latent / 2, (28 - latent) / 2, latent, 2).ppf(quantiles)

@@ -1,39 +1,58 @@
 """Read a table as a cohort, keeping an account of all that was changed or left out."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import PurePath
 
 import pandas as pd
 
 from core.errors import InputError, Question, listing
-from core.ssm.cohort import Cohort, Study
-from core.ssm.intake.columns import MAX_ARMS, guess_arm, guess_patient, guess_score, guess_time
+from core.ssm.cohort import Cohort, Study, check_patients
+from core.ssm.intake.columns import MAX_ARMS, guess_arm, guess_score, guess_time, is_fair_covariate
+from core.ssm.intake.joining import join_baseline
+from core.ssm.intake.layout import find_layout, wide_families
 from core.ssm.intake.mapping import Mapping
 from core.ssm.intake.patients import (
     in_natural_order,
+    patient_key,
     read_baseline,
     read_patients,
     steady_columns,
-    unify_spellings,
 )
-from core.ssm.intake.scores import read_numbers, read_scale, without_repeats
-from core.ssm.intake.times import from_baseline, read_times, usual_step
+from core.ssm.intake.standards import apply_standard, keep_rows
+from core.ssm.intake.times import usual_step
+from core.ssm.intake.visits import Visits, read_visits
+from core.ssm.intake.wide import choose_family, families
+from core.tables.reading import choose_sheet
 from core.tables.table import Note, Table
-from core.tables.values import table_decimal_mark, without_missing
+from core.tables.values import table_decimal_mark
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The sheets of the file of visits, and of a second file of baseline values if there is one."""
+
+    sheets: list[Table]
+    joined: list[Table] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
     as_read: Cohort  # if the score's range is not known, its scale spans the scores
     ranged: bool
-    mapping: Mapping  # with every guess filled in
+    mapping: Mapping  # with its columns filled in, fit to be saved
     notes: list[Note]
-    steady: list[str]  # columns that could be covariates
+    offered: list[str]  # the columns that are fit to be covariates
+    unused: list[str]
 
     @property
     def cohort(self) -> Cohort:
         """The cohort, ready to fit."""
+        self.check_range()
+        return self.as_read
+
+    def check_range(self) -> None:
         if not self.ranged:
             scale = self.as_read.study.scale
             raise Question(
@@ -41,94 +60,115 @@ class Reading:
                 f"The file has {scale.low:g} to {scale.high:g}.",
                 "range",
             )
-        return self.as_read
 
 
-def with_columns(table: Table, mapping: Mapping) -> Mapping:
-    """The mapping with its columns named as the table names them, and guessed where unsaid."""
-    patient = tuple(map(table.column, mapping.patient)) or (guess_patient(table),)
-    time = table.column(mapping.time) if mapping.time else guess_time(table, patient)
-    score = table.column(mapping.score) if mapping.score else guess_score(table, patient, time)
-    covariates = tuple(dict.fromkeys(map(table.column, mapping.covariates)))
-    roles = [*patient, time, score, *covariates]
-    if twice := {column for column in roles if roles.count(column) > 1}:
-        raise InputError(f"{listing(twice)} is chosen for two things. Each needs its own column.")
-    return mapping.model_copy(
-        update={
-            "patient": patient,
-            "time": time,
-            "score": score,
-            "covariates": covariates,
-            "arm": mapping.arm and table.column(mapping.arm),
-            "decimal": mapping.decimal or table_decimal_mark(table.sample),
-        }
+def measured_rows(source: Source, mapping: Mapping) -> tuple[Table, Mapping]:
+    table = keep_rows(choose_sheet(source.sheets, mapping.sheet), mapping.where)
+    return apply_standard(table, mapping)
+
+
+def propose(table: Table, mapping: Mapping) -> tuple[Mapping, list[str]]:
+    """The columns as far as they can be guessed and, for a wide table, the measures that it has."""
+    guesses: dict[str, object] = {}
+    measures: list[str] = []
+    with suppress(InputError):
+        guesses["patient"] = key = patient_key(table, mapping)[0]
+        keyed = mapping.model_copy(update=guesses)
+        if found := wide_families(table, keyed, read_patients(table, keyed, None)[0]):
+            measures = [family.name for family in found]
+            guesses["score"] = choose_family(found, mapping.score).name
+        else:
+            guesses["time"] = time = mapping.time or guess_time(table, key)
+            guesses["score"] = mapping.score or guess_score(table, key, time)
+    return mapping.model_copy(update=guesses), measures
+
+
+def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Reading:
+    source, asked = Source([source]) if isinstance(source, Table) else source, mapping or Mapping()
+    table, mapping = measured_rows(source, asked)
+    if table.cells.empty:
+        raise InputError("No measured row is left in the file.")
+    key, notes = patient_key(table, mapping)
+    mark = mapping.decimal or table_decimal_mark(table.sample)
+    mapping = mapping.model_copy(update={"patient": key, "decimal": mark})
+    check_patients(table.cells[key[-1]].nunique())
+    layout = find_layout(table, mapping, read_patients(table, mapping, None)[0])
+    patients, naming = read_patients(table, mapping, layout.score.dropna().index)
+    mapping, first_file = layout.mapping, table.columns
+    if source.joined:
+        other = choose_sheet(source.joined, mapping.join_sheet, "join_sheet")
+        table = join_baseline(table, other, key, patients)
+
+    others = [column for column in table.columns if column not in (*key, *layout.columns)]
+    steady = steady_columns(table.cells[others], patients)
+    visits = read_visits(table, layout, patients, steady)
+    stop = mapping.stop and table.column(mapping.stop)
+    timed = (
+        {c for family in families(table, key) for c in family.labels if c in first_file}
+        if layout.wide
+        else set()
     )
+    offered = [
+        column
+        for column in steady
+        if column not in (*timed, stop, visits.baseline)
+        and is_fair_covariate(table, column, visits.scale.name)
+    ]
+    covariates = tuple(dict.fromkeys(map(table.column, mapping.covariates)))
+    arm = (
+        guess_arm(table, offered)
+        if mapping.arm is None
+        else mapping.arm and table.column(mapping.arm)
+    )
+    if taken := [column for column in (*covariates, arm) if column and column not in others]:
+        raise InputError(f"{listing(taken)} is already the patient, the time or the score.")
 
-
-def read_cohort(table: Table, mapping: Mapping | None = None) -> Reading:
-    mapping = with_columns(table, mapping or Mapping())
-    cells, notes = table.cells, list(table.notes)
-
-    score_text = without_missing(cells[mapping.score], mapping.missing)
-    time_text = without_missing(cells[mapping.time], mapping.missing)
-    usable = score_text.notna() & time_text.notna()
-    if not usable.any():
-        raise InputError(f"No row has both a {mapping.time} and a {mapping.score}.")
-    notes += Note.about("Left out rows with no score", cells.index[score_text.isna()])
-    notes += Note.about("Left out scores with no time", cells.index[score_text.notna() & ~usable])
-
-    times = read_times(time_text, mapping)
-    usable &= times.values.notna()
-    patients, naming = read_patients(cells[list(mapping.patient)], usable, mapping)
-    patients, spelling = unify_spellings(patients, times.values)
-    notes += times.notes + naming + spelling
-    notes += Note.about("Left out scores with no patient", cells.index[usable & patients.isna()])
-    usable &= patients.notna()
-    if not usable.any():
-        raise InputError("No row has a patient, a time and a score.")
-
-    scores = read_numbers(score_text[usable], mapping)
-    scale, ranged = read_scale(score_text[usable], scores, mapping)
-    visits = pd.DataFrame(
-        {"patient": patients[usable], "time": times.values[usable].round(9), "score": scores}
-    ).reset_index(names="row")
-    visits, repeats = without_repeats(visits, mapping)
-    clock = visits["time"]
-    visits, start, shifted = from_baseline(visits, times)
-    notes += repeats + shifted
-    if times.unit == "visit":
-        notes.append(Note("Time is a visit's number, so visits count as evenly spaced"))
-
-    order = pd.Index(in_natural_order(visits["patient"]), name="patient", dtype=str)
-    first_score = patients.map(clock[visits.index].groupby(visits["patient"]).min())
-    visits = visits.assign(rank=order.get_indexer(visits["patient"]))
-    visits = visits.sort_values(["rank", "time"], ignore_index=True)[["patient", "time", "score"]]
-    if len(unscored := patients[~patients.isin(order)].dropna().unique()):
-        notes.append(Note(f"Left out patients with no score: {listing(unscored)}"))
-
-    others = cells.drop(columns=[*mapping.patient, mapping.time, mapping.score])
-    steady = steady_columns(others, patients)
-    arm = guess_arm(table, steady) if mapping.arm is None else mapping.arm or None
-    baseline = {}
-    for column in dict.fromkeys([*mapping.covariates, *([arm] if arm else [])]):
-        values, changing = read_baseline(
-            cells[column], patients, times.values.round(9), first_score, mapping
-        )
-        baseline[column] = values.reindex(order)
-        notes += changing
+    order = pd.Index(in_natural_order(visits.table["patient"]), name="patient", dtype=str)
+    baseline, remarks = _baseline(
+        table, visits, [*covariates, *([arm] if arm else [])], order, mapping
+    )
     if arm and baseline[arm].nunique() > MAX_ARMS:
         raise InputError(f"{arm} has more than {MAX_ARMS} values, too many to show as arms.")
-
+    rows = visits.table.assign(rank=order.get_indexer(visits.table["patient"]))
+    rows = rows.sort_values(["rank", "time"], ignore_index=True)[["patient", "time", "score"]]
     study = Study(
         name=PurePath(table.name).stem,
-        scale=scale,
-        step=mapping.step or usual_step(visits, start, times.unit),
-        start=start,
-        time_unit=times.unit,
-        covariates=mapping.covariates,
-        arm=arm,
+        scale=visits.scale,
+        step=mapping.step or usual_step(rows, visits.start, visits.unit),
+        start=visits.start,
+        time_unit=visits.unit,
+        covariates=covariates,
+        arm=arm or None,
         simulated=bool(re.search("simulated|synthetic", table.name.lower())),
     )
-    cohort = Cohort(study, visits, pd.DataFrame(baseline, index=order))
-    filled = mapping.model_copy(update={"arm": arm or "", "step": study.step})
-    return Reading(cohort, ranged, filled, notes, steady)
+    filled = {
+        "covariates": covariates,
+        "arm": arm or "",
+        "baseline": visits.baseline or asked.baseline,
+        "step": study.step,
+        "decimal": asked.decimal,
+    }
+    return Reading(
+        Cohort(study, rows, baseline),
+        visits.ranged,
+        mapping.model_copy(update=filled),
+        table.notes + notes + layout.notes + naming + visits.notes + remarks,
+        offered,
+        [column for column in others if column not in (*baseline, stop, visits.baseline)],
+    )
+
+
+def _baseline(
+    table: Table, visits: Visits, columns: list[str], order: pd.Index, mapping: Mapping
+) -> tuple[pd.DataFrame, list[Note]]:
+    """Only the chosen columns are taken from the file, so nothing else can ever be stored."""
+    values, notes, patients = {}, [], visits.patients
+    if len(unscored := patients[~patients.isin(order)].dropna().unique()):
+        notes.append(Note(f"Left out patients with no score: {listing(unscored)}"))
+    for column in dict.fromkeys(columns):
+        own, remarks = read_baseline(
+            table.cells[column], patients, visits.row_times, visits.late, mapping
+        )
+        values[column] = own.reindex(order)
+        notes += remarks
+    return pd.DataFrame(values, index=order), notes

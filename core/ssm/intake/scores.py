@@ -9,6 +9,7 @@ from core.ssm.scales import Scale, known_scale
 from core.tables.table import Note, name_rows
 from core.tables.values import to_numbers
 
+REAL = "not "  # among the missing codes, "not 99" says that 99 is none
 MISSING_CODES = (-9999, -999, -99, -88, -9, -1, 88, 99, 777, 888, 998, 999, 9998, 9999, 99999)
 
 
@@ -21,6 +22,14 @@ def ask_if_missing(problem: str, text: pd.Series, fix: str = "") -> Question:
         "missing",
         {value: f"{value} means not measured" for value in values[:4]},
     )
+
+
+def refuse_likely_codes(text: pd.Series, numbers: pd.Series, mapping: Mapping) -> None:
+    real = [code.removeprefix(REAL) for code in mapping.missing if code.startswith(REAL)]
+    if len(suspects := text[likely_codes(numbers) & ~text.isin(real)]):
+        question = ask_if_missing("far from every other value", suspects)
+        question.choices[REAL + suspects.iloc[0]] = f"{suspects.iloc[0]} is a real value"
+        raise question
 
 
 def read_numbers(text: pd.Series, mapping: Mapping) -> pd.Series:
@@ -54,11 +63,10 @@ def read_scale(text: pd.Series, scores: pd.Series, mapping: Mapping) -> tuple[Sc
         low, high = mapping.range or (scores.min(), max(scores.max(), scores.min() + 1))
         whole = bool((scores.dropna() % 1 == 0).all()) and high - low >= 3
         scale = Scale(name=name, low=low, high=high, resolution=float(whole))
-    if not ranged and (codes := likely_codes(scores)).any():
-        raise ask_if_missing("far from every other score", text[codes], ", give the range")
     if len(outside := text[(scores < scale.low) | (scores > scale.high)]):
         problem = f"outside its range of {scale.low:g} to {scale.high:g}"
         raise ask_if_missing(problem, outside, " or the range")
+    refuse_likely_codes(text, scores, mapping)
     if mapping.better == "higher":
         scale = Scale(**scale.model_dump(include={"name", "low", "high", "resolution"}))
     changes = {"higher_is_better": mapping.better == "higher", "mcid": mapping.mcid or scale.mcid}
@@ -73,7 +81,10 @@ def without_repeats(visits: pd.DataFrame, mapping: Mapping) -> tuple[pd.DataFram
         return visits, []
     differing = repeated.groupby(key)["score"].transform("nunique") > 1
     conflicts = repeated[differing]
-    notes = Note.about("Counted once the rows that repeat a visit", repeated.loc[~differing, "row"])
+    notes = Note.about(
+        "Some rows repeat a visit and its score, which was counted once",
+        repeated.loc[~differing, "row"],
+    )
     if len(conflicts):
         if mapping.repeats is None:
             first = next(iter(conflicts.groupby(key, sort=False)))[1]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from core.errors import InputError, listing
+from core.errors import InputError, Question, listing
 from core.ssm.intake.mapping import Mapping
 from core.tables.dates import looks_dated, to_dates
 from core.tables.table import Note
@@ -24,6 +25,9 @@ UNIT_WORDS = {
 BASELINE_WORDS = "baseline|base|bl|pre.?treatment|pre|enrol+ment|randomi[sz]ation"
 ROUND_STEPS = {"day": (1, 2, 3, 7, 14, 28, 56, 91, 182, 365), "week": (1 / 7, 1, 2, 4, 8, 13, 26)}
 
+_UNTIMED = re.compile(
+    r"(?i)unscheduled|screening|early|termination|withdrawal|end.of.(treat|study)|^eo[ts]$"
+)
 _NUMBER = r"(-?\d+(?:[.,]\d+)?)"
 
 
@@ -32,7 +36,8 @@ class Times:
     values: pd.Series  # NaN for a visit with no place in time
     unit: str
     notes: list[Note]
-    calendar: bool = False  # the values are dates, so each patient has her own baseline
+    calendar: bool = False  # the values are dates in days, so each patient has her own baseline
+    origin: float | None = None  # the time of baseline, where the column itself fixes it
 
 
 def word(pattern: str) -> str:
@@ -54,46 +59,68 @@ def label_time(label: str) -> tuple[float, str | None] | None:
 
 def unit_of(column: str) -> str | None:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()
+    spaced = {"ady": "day", "redcap_repeat_instance": "visit"}.get(spaced, spaced)
     found = (u for u, words in UNIT_WORDS.items() if u in spaced or re.search(word(words), spaced))
     return next(found, None)
 
 
-def read_times(text: pd.Series, mapping: Mapping) -> Times:
-    column, distinct = str(text.name), text.dropna().drop_duplicates()
+def read_times(
+    text: pd.Series, needed: NDArray[np.bool_], mapping: Mapping, column: str | None = None
+) -> Times:
+    """Only the `needed` values have to be readable."""
+    column, distinct = column or str(text.name), text[needed].dropna().drop_duplicates()
+    unit = mapping.unit or unit_of(column)
     if looks_dated(distinct).mean() > 0.5:
         dates = to_dates(text, mapping.dates)
-        _refuse_unread(text, dates, "a date")
-        return Times((dates - dates.min()).dt.days / 7, "week", [], calendar=True)
-    if looks_numeric(distinct).all():
-        numbers = to_numbers(text, mapping.decimal)
-        _refuse_unread(text, numbers, "a time")
-        if "date" in column.lower() and numbers.min() > 10_000:  # a spreadsheet's count of days
-            return Times((numbers - numbers.min()) / 7, "week", [], calendar=True)
-        return Times(numbers, unit_of(column) or "time", [])
-    return _read_labels(text, distinct)
+        _refuse_unread(text[needed], dates[needed], "a date")
+        return Times((dates - pd.Timestamp(0)).dt.days.astype(float), "week", [], calendar=True)
+    if not looks_numeric(distinct).all():
+        return _read_labels(text, needed, unit, mapping)
+    numbers = to_numbers(text, mapping.decimal)
+    _refuse_unread(text[needed], numbers[needed], "a time")
+    if numbers.abs().max() > 1e12:
+        raise InputError(f"{text.name} reaches {numbers.abs().max():g}, which is not a time.")
+    if "date" in column.lower() and numbers.min() > 10_000:  # a spreadsheet's count of days
+        return Times(np.floor(numbers), "week", [], calendar=True)
+    since = re.search("(?i)^rel|since|from|after", column)
+    origin = 1.0 if column.upper() == "ADY" else 0.0 if since else None
+    return Times(numbers.round(9), unit or "time", [], origin=origin)
 
 
-def _read_labels(text: pd.Series, distinct: pd.Series) -> Times:
-    found = {label: time for label in distinct if (time := label_time(label))}
-    if not found:
-        raise InputError(f"{text.name} holds no times. It has {listing(distinct)}.")
-    bare_unit = unit_of(str(text.name))
+def _read_labels(
+    text: pd.Series, needed: NDArray[np.bool_], bare_unit: str | None, mapping: Mapping
+) -> Times:
+    said = {label.lower(): time for label, _, time in (at.rpartition("=") for at in mapping.at)}
+    parsed = {label: label_time(said.get(label.lower(), label)) for label in text.dropna().unique()}
+    wanted = text[needed].dropna().drop_duplicates()
+    for row, label in wanted.items():
+        if parsed[label] is None and said.get(label.lower()) != "" and not _UNTIMED.search(label):
+            raise Question(
+                f"{text.name} is {label} in row {row}, which does not say when the visit was.",
+                "at",
+                {f"{label}=": "Leave those visits out"},
+            )
+    found = {label: time for label in wanted if (time := parsed[label])}
     units = {unit for _, unit in found.values() if unit}
     if bare_unit in DAYS_IN and any(value and not unit for value, unit in found.values()):
         units.add(bare_unit)
     if "visit" in units and len(units) > 1:
-        raise InputError(f"{text.name} mixes visit numbers with times: {listing(found)}.")
+        label = next(label for label, (_, unit) in found.items() if unit == "visit")
+        message = f"{text.name} mixes times with visit numbers. When was {label}?"
+        raise Question(message, "at", {f"{label}=": "Leave those visits out"})
     unit = min(units, key=lambda u: (u != "week", DAYS_IN.get(u, 0)), default=bare_unit or "time")
 
     def converted(value: float, own: str | None) -> float:
-        own = own or (bare_unit if bare_unit in units else unit)
-        return value if own == unit else value * DAYS_IN[own or unit] / DAYS_IN[unit]
+        own = own or (bare_unit if bare_unit in units else None) or unit
+        return (
+            value if own == unit else value * DAYS_IN.get(own, np.nan) / DAYS_IN.get(unit, np.nan)
+        )
 
-    times = {label: converted(*time) for label, time in found.items()}
+    times = {label: round(converted(*time), 9) for label, time in parsed.items() if time}
+    if max(map(abs, times.values()), default=0) > 1e12:
+        raise InputError(f"{text.name} holds a number that is too large to be a time.")
     values = by_distinct(text, lambda labels: labels.map(times).astype(float))
-    timeless = text[values.isna() & text.notna()]
-    numbered = timeless[timeless.str.match(r"[-\d]")]
-    _refuse_unread(numbered, values[numbered.index], "a time")
+    timeless = text[needed & values.isna().to_numpy() & text.notna().to_numpy()]
     what = f"Left out visits with no fixed time: {listing(timeless.unique())}"
     return Times(values, unit, Note.about(what, timeless.index))
 
@@ -104,21 +131,31 @@ def _refuse_unread(text: pd.Series, values: pd.Series, what: str) -> None:
         raise InputError(f"{text.name} is {unread.iloc[0]} in row {unread.index[0]}, not {what}.")
 
 
-def from_baseline(visits: pd.DataFrame, times: Times) -> tuple[pd.DataFrame, float, list[Note]]:
-    """The visits on one clock, and the time of baseline on it."""
+def from_baseline(
+    visits: pd.DataFrame, times: Times, first_seen: pd.Series
+) -> tuple[pd.DataFrame, float, list[Note]]:
+    """The visits on one clock, and the time of baseline on it.
+
+    `first_seen` is the time of each patient's first row, whether or not it has a score.
+    """
     time = visits["time"]
     first = time.groupby(visits["patient"]).transform("min")
-    if not times.calendar:
-        start = 0.0 if time.min() <= 0 <= time.max() else float(time.min())
-        shared = (first <= start).groupby(visits["patient"]).first().mean() >= 0.5
-        if (shared and start == 0.0 and (time == 0).any()) or (shared and time.min() >= start):
-            notes = Note.about("Left out visits before baseline", visits.loc[time < start, "row"])
-            return visits[time >= start], start, notes
-        # Days since enrolment, say, where few are seen on day 0 itself.
-        if start >= 0 and time.min() >= 0 and first.median() <= 0.25 * (time - first).max():
-            return visits, 0.0, []
-    note = Note(f"Time is counted in {times.unit}s from each patient's first score")
-    return visits.assign(time=(time - first).round(9)), 0.0, [note]
+    start = times.origin
+    if start is None and not times.calendar:
+        earliest = 0.0 if (time == 0).any() else float(time.min())
+        if (first <= earliest).groupby(visits["patient"]).first().mean() >= 0.5:
+            start = earliest
+        elif time.min() >= 0 and first.median() <= 0.25 * (time - first).max():
+            start = 0.0  # days since enrolment, say, where few are seen on day 0 itself
+    if start is not None:
+        notes = Note.about("Left out visits before baseline", visits.loc[time < start, "row"])
+        return visits[time >= start], start, notes
+    seen = visits["patient"].map(first_seen).astype(float)
+    if (seen == first).mean() > 0.5:  # rows are visits, so one with no score is a missed baseline
+        first = np.fmin(first, seen)
+    since = (time - first) / (7 if times.calendar else 1)
+    note = Note("Time is counted from each patient's first visit")
+    return visits.assign(time=since.round(9)), 0.0, [note]
 
 
 def usual_step(visits: pd.DataFrame, start: float, unit: str) -> float:
