@@ -7,6 +7,10 @@ import streamlit as st
 from pages.shared import server
 
 PAGES = Path(__file__).parent / "pages"
+# Without an icon of our own, the browser would fetch each page's from a font server.
+ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32" fill="none" stroke-width="4">
+<path d="M2 11l7-6 7 9 7-8 7 5" stroke="#d55e00"/><path d="M2 24q7-7 14 0t14 0" stroke="#0072b2"/>
+</svg>"""
 SECTIONS = {
     "": {"Home": "home"},
     "Forecast": {"Data": "table_chart", "Fit": "tune", "Patients": "monitor_heart"},
@@ -15,7 +19,9 @@ SECTIONS = {
 
 
 def main() -> None:
-    st.set_page_config(page_title="Undercurrent", layout="wide", initial_sidebar_state=200)
+    st.set_page_config(
+        page_title="Undercurrent", page_icon=ICON, layout="wide", initial_sidebar_state=200
+    )
     page = st.navigation(
         {
             section: [

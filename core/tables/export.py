@@ -2,18 +2,21 @@
 
 import pandas as pd
 
+from core.tables.values import by_distinct
+
 
 def to_csv(table: pd.DataFrame) -> str:
     """A spreadsheet would run a cell that starts with = + - or @, so those get an apostrophe."""
-    safe = table.copy()
-    for position, dtype in enumerate(table.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, _inert(table.iloc[:, position]))
-    header = _inert(table.columns.to_series()).tolist()
-    return safe.to_csv(index=False, header=header, lineterminator="\n", float_format="%.10g")
+    text = pd.DataFrame(
+        {i: by_distinct(values, _written) for i, (_, values) in enumerate(table.items())}
+    )
+    header = _written(table.columns.to_series()).tolist()
+    return text.to_csv(index=False, header=header, lineterminator="\n")
 
 
-def _inert(text: pd.Series) -> pd.Series:
-    text = text.astype(str)
-    risky = text.str.match(r"[=+\-@\t\r]", na=False) & ~text.str.fullmatch(r"[-+]?\d*\.?\d+")
-    return text.mask(risky, "'" + text)
+def _written(values: pd.Series) -> pd.Series:
+    if pd.api.types.is_float_dtype(values):
+        return values.map("{:.12g}".format).astype(object)
+    text = values.astype(str)
+    risky = text.str.match(r"[=+\-@\t\r]") & ~text.str.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
+    return text.mask(risky, "'" + text).astype(object)

@@ -174,6 +174,9 @@ def file_choices(draft: Draft, reading: Reading | None) -> None:
         draft.files[1:] = [(upload.getvalue(), upload.name)] if upload else []
         draft.choose(join_sheet=None)
 
+    def drop_second() -> None:
+        del draft.files[1:]
+
     def take_mapping() -> None:
         if upload := st.session_state["mapping_upload"]:
             try:
@@ -186,7 +189,7 @@ def file_choices(draft: Draft, reading: Reading | None) -> None:
             "Baseline values, a row a patient", key="second_upload", on_change=take_second
         )
         if len(draft.files) > 1:
-            st.button(md(f"Remove {draft.files[1][1]}"), on_click=draft.files.pop)
+            st.button(md(f"Remove {draft.files[1][1]}"), on_click=drop_second)
     with st.popover("Mapping"):
         if reading:
             text = mapping_to_json(reading.mapping)

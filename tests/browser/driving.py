@@ -1,6 +1,7 @@
 """The real server, and Chromium."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -79,13 +80,14 @@ def new_page(browser, url):
     page.set_default_timeout(WAIT_MS)
     page.requested = []
     page.on("request", lambda request: page.requested.append(request.url))
+    page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
     page.goto(url)
     return page
 
 
 def go_to(page, title):
     page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
-    expect(page.locator("h1")).to_have_text(title)
+    expect(page.locator("h1")).to_have_text("Undercurrent" if title == "Home" else title)
     settle(page)
 
 

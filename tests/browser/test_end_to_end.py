@@ -44,7 +44,9 @@ def test_upload_fit_forecast_and_flatten(browser, server):
     assert [t for t in before if "%" in t[0]] != [t for t in after if "%" in t[0]]
     for gene in ("ESR1", "CHEK1", "Survival"):
         assert next(t for t in before if t[0] == gene) in after
-    assert all(url.startswith((server.url, "data:", "blob:")) for url in page.requested)
+    assert [
+        url for url in page.requested if not url.startswith((server.url, "data:", "blob:"))
+    ] == []
 
 
 def test_clicking_a_variable_opens_its_nets(browser, server):

@@ -163,7 +163,7 @@ def _baseline(
 ) -> tuple[pd.DataFrame, list[Note]]:
     """Only the chosen columns are taken from the file, so nothing else can ever be stored."""
     values, notes, patients = {}, [], visits.patients
-    if len(unscored := patients[~patients.isin(order)].dropna().unique()):
+    if len(unscored := pd.Index(patients.dropna().unique()).difference(order, sort=False)):
         notes.append(Note(f"Left out patients with no score: {listing(unscored)}"))
     for column in dict.fromkeys(columns):
         own, remarks = read_baseline(

@@ -25,6 +25,7 @@ def keep_rows(table: Table, conditions: tuple[str, ...]) -> Table:
 
 def apply_standard(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
     """The rows that were measured, and the columns that the standard names."""
+    usual: dict[str, object]
     has = {plain(column): column for column in table.columns}
     if {"usubjid", "aval"} <= has.keys():
         table = _adam_rows(table, has)
