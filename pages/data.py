@@ -78,7 +78,7 @@ def confirm(draft: state.Draft) -> Reading | None:
         st.button("Undo my last choice", on_click=draft.undo, icon=":material/undo:")
     if table is not None:
         st.caption("The first rows of the file")
-        st.dataframe(table.cells.head(50).iloc[:, :60], height=280)
+        st.dataframe(table.cells.head(50).iloc[:, :60], height=280, placeholder="")
     return None
 
 

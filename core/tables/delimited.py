@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import islice
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 
 from core.errors import InputError, Question
@@ -38,17 +39,18 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, list[Note]]:
     return str(match), [note] if assumed else []
 
 
-def read_grid(content: str) -> pd.DataFrame:
-    """Every row of the file, numbered from 1. No row is taken for a header yet."""
+def read_grid(content: str) -> tuple[pd.DataFrame, pd.Series]:
+    """Every row of the file, numbered from 1, and how many cells each was written with."""
     text = io.StringIO(content, newline=None)
     try:
         separator = max(SEPARATORS, key=lambda candidate: _evenness(text, candidate))
-        rows, width = _shape(text, separator)
+        widths = pd.Series(np.fromiter(_widths(text, separator), int))
     except csv.Error as error:
         raise InputError(f"The file is not a table: {error}. Is a quote left open?") from error
-    check_size(rows, width)
+    widths.index += 1
+    check_size(len(widths), width := widths.to_numpy().max(initial=0))
     if not width:
-        return pd.DataFrame()
+        return pd.DataFrame(), widths
     text.seek(0)
     try:
         grid = pd.read_csv(
@@ -63,7 +65,7 @@ def read_grid(content: str) -> pd.DataFrame:
         )
     except pd.errors.ParserError as error:
         raise InputError(f"The file is not a table. Is a quote left open? ({error})") from error
-    return grid.set_axis(grid.index + 1)
+    return grid.set_axis(grid.index + 1), widths
 
 
 def _widths(text: io.StringIO, separator: str) -> "map[int]":
@@ -78,8 +80,3 @@ def _evenness(text: io.StringIO, separator: str) -> int:
     except csv.Error:
         return 0
     return max((rows for width, rows in widths.items() if width > 1), default=0)
-
-
-def _shape(text: io.StringIO, separator: str) -> tuple[int, int]:
-    widths = Counter(_widths(text, separator))
-    return widths.total(), max(widths, default=0)

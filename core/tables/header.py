@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from core.errors import InputError
-from core.tables.table import Note, Table
+from core.tables.table import Note, Table, name_rows
 
 HEADER_WITHIN_ROWS = 100
 
@@ -15,13 +15,15 @@ class NoTable(InputError):
     pass
 
 
-def table_from_grid(name: str, grid: pd.DataFrame) -> Table:
-    """`grid` holds text, and is indexed by row number."""
+def table_from_grid(name: str, grid: pd.DataFrame, widths: pd.Series | None = None) -> Table:
+    """`grid` holds text, and is indexed by row number, as are a text file's `widths`."""
     cells = _tidied(grid)
     if len(cells) < 2:
         raise NoTable(f"{name} has no rows of data under a header.")
     position = _header_position(cells.head(HEADER_WITHIN_ROWS))
     header, body = cells.iloc[position], cells.iloc[position + 1 :]
+    if widths is not None:
+        header = _aligned(header, body, widths.get(header.name, len(grid.columns)))
     names, above = header, cells.index[:position]
     if (
         position
@@ -74,6 +76,23 @@ def _header_position(top: pd.DataFrame) -> int:
         if not numbers.iloc[0] or (gaps_filled and not comment[first - 1]):
             return first - 1
     return first
+
+
+def _aligned(header: pd.Series, body: pd.DataFrame, width: int) -> pd.Series:
+    """Refuse rows with more cells than the header, as their values may be in the wrong columns."""
+    longer = body.loc[:, body.columns >= width].notna().any(axis=1)
+    if not longer.any():
+        return header
+    if (
+        longer.mean() > 0.5
+        and body.columns[-1] == width
+        and body.iloc[:, 0].tolist() == [str(i + 1) for i in range(len(body))]
+    ):
+        return header.shift()  # R writes no heading over its row numbers
+    raise InputError(
+        f"There are more cells than headings in {name_rows(body.index[longer])}. A heading may be "
+        "missing, or a value may hold the separator, as 9,5 does, and need quotes."
+    )
 
 
 def _is_upper_level(upper: pd.Series, header: pd.Series) -> bool:

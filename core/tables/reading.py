@@ -44,7 +44,7 @@ def read_tables(data: bytes, name: str, encoding: str | None = None) -> list[Tab
     kind = next((kind for kind, starts in FORMATS.items() if data.startswith(starts)), None)
     if kind is None:
         text, notes = decode(data, encoding)
-        table = table_from_grid(name, read_grid(text))
+        table = table_from_grid(name, *read_grid(text))
         return [replace(table, notes=notes + table.notes)]
     with _as_input_error(name, kind):
         if kind == "Parquet":

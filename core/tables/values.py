@@ -79,16 +79,16 @@ def _distinct_numbers(text: pd.Series, mark: DecimalMark | None) -> pd.Series:
     text = text.str.replace("−", "-")
     point, comma = (text.str.fullmatch(pattern) for pattern in _PATTERNS.values())
     mark = decimal_mark(text) or mark
-    doubtful = text[text.str.fullmatch(_EITHER_WAY) & text.str.contains(",")]
+    # A point is a decimal point, unless it comes with whole numbers in the hundreds: 950, 1.200.
+    hundreds = text.str.fullmatch(r"[1-9]\d\d").any()
+    doubtful = text[text.str.fullmatch(_EITHER_WAY) & (text.str.contains(",") | hundreds)]
     if mark is None and len(doubtful):
         value = doubtful.iloc[0]
+        decimal, other = ("comma", "point") if "," in value else ("point", "comma")
         raise Question(
             f"{text.name} is {value} in row {doubtful.index[0]}, which can be read in two ways.",
             "decimal",
-            {
-                "comma": f"It is {value.replace(',', '.')}",
-                "point": f"It is {value.replace(',', '')}",
-            },
+            {decimal: f"It is about {value[:-4]}", other: f"It is {value[:-4]}{value[-3:]}"},
         )
     uses_comma = comma & (~point | (mark == "comma"))
     digits = text.str.replace(_GAPS, "", regex=True)

@@ -64,6 +64,13 @@ RESAVED = {
     "empty rows": CLEAN.replace("\nP2", "\n\n,,,,\nP2") + ",,,,\n\n",
     "empty columns": "\n".join(f",{line},," for line in CLEAN.splitlines()),
     "row names": "\n".join([f",{HEADER}", *(f"{i},{row}" for i, row in enumerate(ROWS))]),
+    "R's row numbers": "\n".join([HEADER, *(f"{i},{row}" for i, row in enumerate(ROWS, 1))]),
+    "rows of means": CLEAN + "Mean,0,19.7,,\nSD,0,9,,",
+    "named visits": with_times(
+        "visit", lambda week: f"V{week} (Week {week})" if week else "Baseline (Day 1)"
+    ),
+    "hyphens": with_times("visit", lambda week: f"week-{week}"),
+    "a screening label": with_times("visit", lambda week: f"Week {week}") + "\nP2,Week-2,40,m,80",
     "a footnote": CLEAN + "\nScores by the study nurse\n",
     "the header again": CLEAN.replace("P10,0", f"{HEADER}\nP10,0"),
     "stray spaces": CLEAN.replace(",", " , ").replace("\n", "\u00a0\n"),
@@ -116,6 +123,16 @@ def test_a_resaved_file_gives_the_same_cohort(form):
          [["a", 0, 5]]),
         ("id,week,EASI\na,0,5\n,1,4", "no id in row 3", {"unnamed": "above"},
          [["a", 0, 5], ["a", 1, 4]]),
+        ("id,week,EASI,EASI\na,0,5,9", r"EASI, EASI \(2\)", {"score": "EASI"}, [["a", 0, 5]]),
+        ("id;week;score\na;0;1.250\na;1;900", "1.250 in row 2", {"decimal": "comma"},
+         [["a", 0, 1250], ["a", 1, 900]]),
+        ("id,week,test,value\na,0,EASI,5\na,0,POEM,9", "several measures", {"where": ["test=POEM"]},
+         [["a", 0, 9]]),
+        ("id,visit,EASI\na,Day 0,5\na,Cycle 2 Day 8,9", "Cycle 2", {"at": ["Cycle 2 Day 8=day 29"]},
+         [["a", 0, 5], ["a", 29, 9]]),
+        ("id,visit,EASI\na,Week 0,5\na,Week 4,3\na,Follow-up week 2,9", "Follow-up",
+         {"at": ["follow-up week 2=6"]}, [["a", 0, 5], ["a", 4, 3], ["a", 6, 9]]),
+        ("id,IL4,IL13\na,5,9", "IL4, IL13 times", {"score": "IL"}, [["a", 4, 5], ["a", 13, 9]]),
         ("id,week,EASI,POEM\na,0,5,9", "EASI, POEM", {"score": "poem"}, [["a", 0, 9]]),
     ],
     ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
@@ -175,6 +192,10 @@ def test_a_dated_visit_with_no_score_is_still_the_baseline():
     assert visits(text)[-1] == ["b", 2, 3]
 
 
+def test_a_study_with_no_day_0_starts_on_day_1():
+    assert visits("id,day,EASI\na,-7,9\na,1,8\na,15,6") == [["a", 1, 8], ["a", 15, 6]]
+
+
 def test_staggered_starts_each_get_their_own_baseline():
     text = "id,day,EASI\na,10,5\na,24,4\nb,200,3\nb,215,2\nc,400,1\nc,414,1"
     assert [time for _, time, _ in visits(text)] == [0, 14, 0, 15, 0, 14]
@@ -193,12 +214,13 @@ def test_a_column_that_changes_is_not_offered_and_gives_only_its_baseline_value(
         ("", "no rows of data"),
         ("id,week,EASI\n", "no rows of data"),
         ('id,week,EASI\na,0,"5\nb,0,4\n', "quote left open"),
+        ("id,week,EASI\na,0,9,5\na,2,8", "more cells than headings in row 2"),
         (bytes(range(256)) * 9, "not a text file"),
         ("id,week,EASI\na,0,5\na,1,4\na,4?,1", "4\\? in row 4, which does not say when"),
         ("id,date,EASI\na,2024-01-05,5\na,2024-02-31,4", "2024-02-31 in row 3, not a date"),
         ("id,week,EASI\na,0,5\na,1,4\na,2,4\na,99999,1", "The limit for this many patients"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_input_gets_a_clear_error(text, message):
     with pytest.raises(InputError, match=message):

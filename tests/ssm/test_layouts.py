@@ -50,6 +50,17 @@ def test_a_wide_table_with_two_measures_asks_and_offers_neither_as_a_covariate()
     assert read(text, score="poem").offered == []
 
 
+def test_a_wide_tables_responder_flags_are_no_visits():
+    assert visits("id,EASI75,EASI_w0,EASI_w4\na,1,9,2") == [["a", 0, 9], ["a", 4, 2]]
+
+
+def test_numbered_visits_take_the_dates_beside_them():
+    text = (
+        "id,date_1,EASI_1,date_2,EASI_2\na,2020-01-01,9,2020-02-26,8\nb,2020-01-05,5,2020-01-19,4"
+    )
+    assert visits(text) == [["a", 0, 9], ["a", 8, 8], ["b", 0, 5], ["b", 2, 4]]
+
+
 def test_a_second_file_is_matched_by_patient_and_accounted_for():
     main = "id,week,EASI\n007,0,5\n007,2,4\nP2,0,9\nP3,0,8"
     reading = read(main, "Subject;age\np2;41\n7;30,5\nP9;50", covariates=["age"])

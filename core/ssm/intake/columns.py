@@ -53,6 +53,9 @@ def named(columns: list[str], patterns: tuple[str, ...]) -> list[str]:
 
 
 def the_one(role: str, candidates: list[str], columns: list[str]) -> str:
+    candidates = [
+        c for c in columns if re.sub(r" \(\d+\)$", "", c) in candidates or c in candidates
+    ]
     if len(candidates) == 1:
         return candidates[0]
     doubt = (

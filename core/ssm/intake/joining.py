@@ -18,7 +18,7 @@ def join_baseline(table: Table, other: Table, key: tuple[str, ...], patients: pd
         and loosely(patients).nunique() == patients.nunique()
     ):
         spelling = dict(zip(loosely(patients).dropna(), patients.dropna(), strict=True))
-        theirs = loosely(theirs).map(spelling).fillna(theirs)
+        theirs = loosely(theirs).map(spelling).astype(str).fillna(theirs)
     lacking = patients[~patients.isin(theirs)].dropna().unique()
     if len(lacking) == patients.nunique():
         raise InputError(

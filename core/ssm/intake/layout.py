@@ -8,7 +8,7 @@ import pandas as pd
 from core.errors import InputError, Question, listing
 from core.ssm.intake.columns import guess_score, guess_time, time_candidates
 from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.wide import Family, choose_family, families
+from core.ssm.intake.wide import Family, choose_family, dates_beside, families
 from core.ssm.scales import known_scale
 from core.tables.table import Note, Table, plain
 from core.tables.values import to_numbers, without_missing
@@ -65,6 +65,16 @@ def _wide(table: Table, mapping: Mapping, family: Family) -> Layout:
     scores = pd.concat([text for _, text in table.numbers(columns).items()]).rename(family.name)
     labels = pd.Series(list(family.labels.values()), dtype=str).repeat(len(table.cells))
     notes = [Note(f"Read a visit from each of {listing(columns, 20)}")]
+    labels = labels.set_axis(scores.index).rename("The columns’ time")
+    if dates := dates_beside(table, family):
+        labels = without_missing(pd.concat([table.cells[column] for column in dates])).rename(
+            "The date"
+        )
+        notes.append(Note(f"Took their times from {listing(dates, 20)}"))
+        notes += Note.about(
+            "Left out scores with no date", scores.index[scores.notna() & labels.isna()]
+        )
+        columns += dates
     untimed = [c for c in table.columns if c not in columns and plain(family.name) in plain(c)]
     if untimed:
         notes.append(Note(f"Left out columns with no fixed time: {listing(untimed)}"))
@@ -73,7 +83,7 @@ def _wide(table: Table, mapping: Mapping, family: Family) -> Layout:
         "Took a missing code as a missed visit", scores.index[scores.notna() & measured.isna()]
     )
     return Layout(
-        labels.set_axis(scores.index).rename("The columns’ time"),
+        labels,
         measured,
         mapping.model_copy(update={"score": family.name}),
         columns + untimed,

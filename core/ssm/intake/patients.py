@@ -119,9 +119,9 @@ def read_baseline(
         f"Took a missing code in {text.name} as missing", text.index[written.notna() & text.isna()]
     )
     bare = by_distinct(text, lambda values: values.str.replace(r"^[<>≤≥]=? *", "", regex=True))
-    if looks_numeric(bare.dropna()).mean() > 0.5 and not _are_bands(text):
+    if looks_numeric(bare.dropna().drop_duplicates()).mean() >= 0.5 and not _are_bands(text):
         below, above = (text.str.startswith(signs, na=False) for signs in (("<", "≤"), (">", "≥")))
-        values = read_numbers(bare.where(looks_numeric(bare), text), mapping)
+        values = read_numbers(bare, mapping)
         refuse_likely_codes(text, values, mapping)
         values = values.mask(below, values / 2)
         notes += Note.about(
@@ -154,4 +154,4 @@ def read_baseline(
 
 def _are_bands(text: pd.Series) -> bool:
     """'<65' and '>=65' are categories, where '<0.5' among plain numbers is a detection limit."""
-    return not looks_numeric(text).any()
+    return not looks_numeric(text.drop_duplicates()).any()

@@ -20,7 +20,7 @@ from core.ssm.intake.patients import (
     read_patients,
     steady_columns,
 )
-from core.ssm.intake.standards import apply_standard, keep_rows
+from core.ssm.intake.standards import apply_standard, keep_rows, without_summaries
 from core.ssm.intake.times import usual_step
 from core.ssm.intake.visits import Visits, read_visits
 from core.ssm.intake.wide import choose_family, families
@@ -89,6 +89,7 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
     if table.cells.empty:
         raise InputError("No measured row is left in the file.")
     key, notes = patient_key(table, mapping)
+    table = without_summaries(table, key)
     mark = mapping.decimal or table_decimal_mark(table.sample)
     mapping = mapping.model_copy(update={"patient": key, "decimal": mark})
     check_patients(table.cells[key[-1]].nunique())

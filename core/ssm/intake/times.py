@@ -8,27 +8,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from core.errors import InputError, Question, listing
+from core.ssm.intake.labels import UNIT_WORDS, LabelTime, label_times, word
 from core.ssm.intake.mapping import Mapping
 from core.tables.dates import looks_dated, to_dates
 from core.tables.table import Note
 from core.tables.values import by_distinct, looks_numeric, to_numbers
 
 DAYS_IN = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
-UNIT_WORDS = {
-    "hour": "hours?|hrs?|h",
-    "day": "days?|d",
-    "week": "weeks?|wks?|w",
-    "month": "months?|mos?|mths?|m",
-    "year": "years?|yrs?|y",
-    "visit": "visits?|v",
-}
-BASELINE_WORDS = "baseline|base|bl|pre.?treatment|pre|enrol+ment|randomi[sz]ation"
 ROUND_STEPS = {"day": (1, 2, 3, 7, 14, 28, 56, 91, 182, 365), "week": (1 / 7, 1, 2, 4, 8, 13, 26)}
 
 _UNTIMED = re.compile(
     r"(?i)unscheduled|screening|early|termination|withdrawal|end.of.(treat|study)|^eo[ts]$"
 )
-_NUMBER = r"(-?\d+(?:[.,]\d+)?)"
 
 
 @dataclass(frozen=True)
@@ -38,23 +29,6 @@ class Times:
     notes: list[Note]
     calendar: bool = False  # the values are dates in days, so each patient has her own baseline
     origin: float | None = None  # the time of baseline, where the column itself fixes it
-
-
-def word(pattern: str) -> str:
-    return f"(?<![a-z])(?:{pattern})(?![a-z])"
-
-
-def label_time(label: str) -> tuple[float, str | None] | None:
-    """'Week 4' is (4, 'week'). A baseline or a bare number has no unit. None if it has no time."""
-    label = label.lower()
-    for unit, words in UNIT_WORDS.items():
-        if unit == "visit" and re.search(word(BASELINE_WORDS), label):
-            return 0.0, None
-        # A hyphen that joins a word to its number, as in week-4, is no minus sign.
-        after = re.search(rf"{word(words)}(?:-|[ _.:]*){_NUMBER}", label)
-        if match := after or re.search(rf"(?<![\d.,]){_NUMBER}[ _-]*{word(words)}", label):
-            return float(match[1].replace(",", ".")), unit
-    return (float(label.replace(",", ".")), None) if re.fullmatch(_NUMBER, label) else None
 
 
 def unit_of(column: str) -> str | None:
@@ -91,8 +65,11 @@ def _read_labels(
     text: pd.Series, needed: NDArray[np.bool_], bare_unit: str | None, mapping: Mapping
 ) -> Times:
     said = {label.lower(): time for label, _, time in (at.rpartition("=") for at in mapping.at)}
-    parsed = {label: label_time(said.get(label.lower(), label)) for label in text.dropna().unique()}
     wanted = text[needed].dropna().drop_duplicates()
+    parsed = label_times(text.dropna().unique()) | label_times(wanted)
+    for label in parsed:
+        if (answer := said.get(label.lower())) is not None:
+            parsed[label] = label_times([answer])[answer]
     for row, label in wanted.items():
         if parsed[label] is None and said.get(label.lower()) != "" and not _UNTIMED.search(label):
             raise Question(
@@ -101,22 +78,26 @@ def _read_labels(
                 {f"{label}=": "Leave those visits out"},
             )
     found = {label: time for label in wanted if (time := parsed[label])}
-    units = {unit for _, unit in found.values() if unit}
-    if bare_unit in DAYS_IN and any(value and not unit for value, unit in found.values()):
+    units = {time.unit for time in found.values() if time.unit and not time.is_baseline}
+    if bare_unit in DAYS_IN and any(time.value and not time.unit for time in found.values()):
         units.add(bare_unit)
     if "visit" in units and len(units) > 1:
-        label = next(label for label, (_, unit) in found.items() if unit == "visit")
+        label = next(label for label, time in found.items() if time.unit == "visit")
         message = f"{text.name} mixes times with visit numbers. When was {label}?"
         raise Question(message, "at", {f"{label}=": "Leave those visits out"})
     unit = min(units, key=lambda u: (u != "week", DAYS_IN.get(u, 0)), default=bare_unit or "time")
 
-    def converted(value: float, own: str | None) -> float:
-        own = own or (bare_unit if bare_unit in units else None) or unit
+    def converted(time: LabelTime) -> float:
+        own = time.unit or (bare_unit if bare_unit in units else None) or unit
+        if own == unit:
+            return time.value
         return (
-            value if own == unit else value * DAYS_IN.get(own, np.nan) / DAYS_IN.get(unit, np.nan)
+            0
+            if time.is_baseline
+            else time.value * DAYS_IN.get(own, np.nan) / DAYS_IN.get(unit, np.nan)
         )
 
-    times = {label: round(converted(*time), 9) for label, time in parsed.items() if time}
+    times = {label: round(converted(time), 9) for label, time in parsed.items() if time}
     if max(map(abs, times.values()), default=0) > 1e12:
         raise InputError(f"{text.name} holds a number that is too large to be a time.")
     values = by_distinct(text, lambda labels: labels.map(times).astype(float))
@@ -142,9 +123,9 @@ def from_baseline(
     first = time.groupby(visits["patient"]).transform("min")
     start = times.origin
     if start is None and not times.calendar:
-        earliest = 0.0 if (time == 0).any() else float(time.min())
-        if (first <= earliest).groupby(visits["patient"]).first().mean() >= 0.5:
-            start = earliest
+        firsts = time[time >= 0].groupby(visits["patient"]).min()
+        if firsts.value_counts().max() >= 0.5 * visits["patient"].nunique():
+            start = float(firsts.min())
         elif time.min() >= 0 and first.median() <= 0.25 * (time - first).max():
             start = 0.0  # days since enrolment, say, where few are seen on day 0 itself
     if start is not None:

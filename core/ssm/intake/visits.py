@@ -69,16 +69,18 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     scale, ranged = read_scale(text, visits["score"], mapping)
     visits, repeats = without_repeats(visits.reset_index(names="row"), mapping)
     clock = visits["time"]
-    visits, start, shifted = from_baseline(visits, times, row_times.groupby(patients).min())
+    visits, start, shifted = from_baseline(
+        visits, times, times.values.groupby(patients.loc[layout.score.index].array).min()
+    )
     if visits.empty:
         raise InputError("Every visit is before baseline.")
     # Where all share one baseline, a value from a patient's later first visit is not from it.
     first = clock[visits.index] - (visits["time"] - start) * (7 if times.calendar else 1)
     late = row_times > patients.map(first.groupby(visits["patient"]).first()) + 1e-6
     notes += repeats + shifted
-    lengths = visits.groupby("patient")["time"].transform("max") - start
-    usual = lengths[lengths > 0].groupby(visits["patient"]).first().quantile(0.75, "lower")
-    far = visits[lengths > LONG_FOLLOW_UP * usual]
+    lengths = visits.groupby("patient")["time"].max() - start
+    unusual = lengths.index[lengths > LONG_FOLLOW_UP * lengths[lengths > 0].quantile(0.75, "lower")]
+    far = visits[visits["patient"].isin(unusual)]
     what = (
         f"Check the times of {listing(far['patient'].unique())}, followed far longer than the rest"
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from core.errors import Question, listing
 from core.ssm.intake.columns import mostly_numeric
-from core.ssm.intake.times import BASELINE_WORDS, UNIT_WORDS, word
+from core.ssm.intake.labels import BASELINE_WORDS, UNIT_WORDS, word
 from core.ssm.scales import known_scale
 from core.tables.table import Table, plain
+from core.tables.values import looks_numeric
 
 UNNAMED = "score"  # of columns such as 'Week 4', which do not say what was measured
 
@@ -54,6 +55,10 @@ def families(table: Table, taken: tuple[str, ...]) -> list[Family]:
         groups[plain(stem)][column] = label
     found_families = []
     for key, labels in groups.items():
+        if sum(not _is_bare(label) for label in labels.values()) > 1:  # EASI75 is no visit
+            labels = {
+                c: label for c, label in labels.items() if not _is_bare(label) or label == "0"
+            }
         if not any(
             re.fullmatch(rf"(?i)\D*0+\D*|{BASELINE_WORDS}", text) for text in labels.values()
         ):
@@ -67,6 +72,34 @@ def families(table: Table, taken: tuple[str, ...]) -> list[Family]:
     return found_families
 
 
+def _is_bare(label: str) -> bool:
+    return bool(re.fullmatch(_NUMBER, label))
+
+
+def _looks_timed(family: Family) -> bool:
+    """IL4, IL13 and IL22 are numbered, but are no visits."""
+    return any(
+        not _is_bare(label) or float(label.replace(",", ".")) <= 1
+        for label in family.labels.values()
+    )
+
+
+def dates_beside(table: Table, family: Family) -> list[str] | None:
+    """The columns that date each of the family's visits, as date_1 does EASI_1."""
+    dated = {
+        plain(parts[1]): column
+        for column in table.columns
+        if "date" in column.lower()
+        and (parts := split(column))
+        and not looks_numeric(table.sample[column]).any()
+    }
+    columns = [dated.get(plain(label), "") for label in family.labels.values()]
+    numbered = all(
+        re.fullmatch(r"(?i)(v|visit)?\W*_?\d+", label) for label in family.labels.values()
+    )
+    return columns if numbered and all(columns) else None
+
+
 def choose_family(found: list[Family], score: str | None) -> Family:
     if score is not None:
         likely = [f for f in found if plain(f.name) == plain(score) or score in f.labels]
@@ -74,6 +107,9 @@ def choose_family(found: list[Family], score: str | None) -> Family:
             likely = [Family(score, f.labels) for f in found if f.name == UNNAMED]
     else:
         likely = [family for family in found if known_scale(family.name)] or found
+        if len(likely) == 1 and not _looks_timed(likely[0]):
+            name, columns = likely[0].name, listing(likely[0].labels)
+            raise Question(f"Are the numbers in {columns} times?", "score", {name: "Yes"})
     if len(likely) == 1:
         return likely[0]
     names = [family.name for family in likely or found]
