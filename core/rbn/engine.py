@@ -4,11 +4,10 @@ Nothing here needs the factors to form a directed acyclic graph. Every array end
 one entry a set of evidence, so that a whole cohort is one pass.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ type Likelihoods = Mapping[str, Floats]  # [batch, state]
 
 BATCH_ENTRIES = 2_000_000  # a larger batch goes in parts, which stay in the processor's cache
 RESCALE_EVERY = 4  # products; hundreds in a row could underflow
+TINY = np.finfo(float).tiny  # makes 0 / 0 zero, and changes no other quotient that matters
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +140,7 @@ class Engine:
                 for name, v in likelihoods.items()
             }
 
-    def _collect(
-        self, likelihoods: dict[str, Floats], reduce: Callable[..., Any] = np.add.reduce
-    ) -> tuple[list[Floats], list[Floats], Floats]:
+    def _collect(self, likelihoods: dict[str, Floats]) -> tuple[list[Floats], list[Floats], Floats]:
         """Pass messages towards the roots. Returns potentials, messages and log P(evidence)."""
         potentials, products = list(self._potentials), [0] * len(self._potentials)
         scales = []
@@ -155,18 +153,18 @@ class Engine:
             products[i] += 1
             if products[i] % RESCALE_EVERY == 0:
                 scales.append(potentials[i].max(axis=0))
-                potentials[i] /= scales[-1] + _TINY
+                potentials[i] /= scales[-1] + TINY
 
         for name, values in likelihoods.items():
             absorb(self.tree.home[name], self._in_clique[name], values)
         messages = []
         for i, clique in enumerate(self.tree.cliques):
             batch = potentials[i].shape[1]
-            message = reduce(potentials[i].reshape(self._own_size[i], -1, batch), axis=0)
+            message = potentials[i].reshape(self._own_size[i], -1, batch).sum(axis=0)
             messages.append(message)
             scales.append(message.max(axis=0))
             if clique.parent is not None:
-                absorb(clique.parent, self._to_parent[i], message / (scales[-1] + _TINY))
+                absorb(clique.parent, self._to_parent[i], message / (scales[-1] + TINY))
         table = np.empty((len(scales), max(map(len, scales))))
         for row, scale in zip(table, scales, strict=True):
             row[:] = scale
@@ -183,10 +181,7 @@ class Engine:
             potential = beliefs[i].reshape(self._own_size[i], -1, beliefs[i].shape[1])
             mine = beliefs[i] is not self._potentials[i] and potential.shape[2] == len(log_evidence)
             belief = np.multiply(
-                potential, above / (messages[i] + _TINY), potential if mine else None
+                potential, above / (messages[i] + TINY), potential if mine else None
             )
             beliefs[i] = belief.reshape(-1, len(log_evidence))
         return beliefs, log_evidence
-
-
-_TINY = np.finfo(float).tiny  # makes 0 / 0 zero, and changes no other quotient that matters

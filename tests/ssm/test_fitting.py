@@ -95,7 +95,7 @@ def test_many_exact_zeros_converge_and_cleared_patients_stay_low(trial, name):
     assert fit.convergence.converged
     cleared = next(p for p, own in fit.cohort.histories.items() if not own.scores[-3:].any())
     forecast = Forecaster(fit).for_patient(cleared)
-    assert np.median(forecast.latent[13]) < 1
+    assert np.quantile(fit.trace["posterior"]["sigma_meas"], 0.01) > scale.resolution / 4
     assert np.quantile(forecast.score[13], 0.95) < scale.high / 2
 
 
