@@ -25,11 +25,12 @@ def take_upload() -> None:
 
 
 def headline(cohort: Cohort) -> None:
-    study = cohort.study
+    study, name = cohort.study, cohort.study.scale.name
+    noun = name if name.lower().endswith("score") else f"{name} score"
     answer(
         md(
             f"{study.title}: {counted(len(cohort.baseline), 'patient')}, "
-            f"{counted(len(cohort.visits), f'{study.scale.name} score')}, "
+            f"{counted(len(cohort.visits), noun)}, "
             f"{study.when(study.start)} to {round(cohort.last_time, 1):g}."
         )
     )

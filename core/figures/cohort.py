@@ -40,6 +40,7 @@ def trajectories(cohort: Cohort, observed: pd.DataFrame) -> go.Figure:
         }
         traces.append(trace)
         course = observed[observed["arm"] == arm]
+        course = course[course["seen"] >= course["seen"].max() / 5]  # not the mean of a straggler
         means.append(line(course["time"], course["score"], colours[arm], 4))
         names.append((f"<b>{as_text(arm, 16)}</b><br>mean", course["score"].iloc[-1], colours[arm]))
     low, high = study.scale.low, visits["score"].max()
@@ -124,5 +125,5 @@ def _with_counts(
         yaxis=y_axis,
         shapes=shapes,
         annotations=[*annotations, *notes, *style.simulated_mark(study.simulated)],
-        margin={"l": 10, "r": 120, "t": 26, "b": bottom},
+        margin={"l": 10, "r": 140, "t": 26, "b": bottom},
     )

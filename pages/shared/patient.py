@@ -187,7 +187,7 @@ def covariate_form(key: str, fit: Fit) -> dict[str, float | str | None]:
         30,
     )
     st.caption(
-        md(f"{f'Using {typed}. ' if given else ''}An empty covariate takes the value in grey.")
+        md(f"{f'Using {typed}. ' if given else ''}Empty covariates take the average or default.")
     )
     for name, value in given.items():
         seen = fit.cohort.baseline[name]
