@@ -104,8 +104,9 @@ if draft is None:
         csv_button("A small template", template_file, "simulated-template.csv")
         csv_button("A template with biomarkers", trial_file, "simulated-eczema-trial.csv")
     if saved := state.current_fit():
-        headline(saved.cohort())
-        picture(saved.cohort())
+        cohort = saved.cohort()
+        headline(cohort)
+        picture(cohort)
     st.stop()
 
 reading = confirm(draft)

@@ -35,14 +35,15 @@ def describe_fit(saved: SavedFit) -> str:
 def saved_row(item: SavedFit | SavedNetwork, key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key=f"saved_{key}"):
         try:
-            is_fit = isinstance(item, SavedFit)
             words = describe_fit(item) if isinstance(item, SavedFit) else networks.describe(item)
             st.markdown(words, width="stretch")
             if st.button("Open", key=f"open_{key}"):
-                state.open_fit(item) if isinstance(item, SavedFit) else networks.choose(
-                    item.path.stem
-                )
-                st.switch_page(state.page("patients" if is_fit else "levels"))
+                if isinstance(item, SavedFit):
+                    state.open_fit(item)
+                    st.switch_page(state.page("patients"))
+                else:
+                    networks.choose(item.path.stem)
+                    st.switch_page(state.page("levels"))
         except InputError as error:
             words = f":red-badge[Cannot be opened] {md(error)}"
             st.markdown(words, width="stretch")

@@ -3,8 +3,6 @@
 import streamlit as st
 
 from core.examples.trial import FILE_NAME, trial_file, trial_mapping
-from core.ssm.intake.reading import read_cohort
-from core.tables.reading import read_table
 from core.workspace.jobs import Job
 from pages.shared import state
 from pages.shared.server import DISPATCHER
@@ -14,11 +12,9 @@ POLL_SECONDS = 0.2
 
 
 def open_trial(score: str = "EASI") -> None:
-    table = read_table(trial_file(), FILE_NAME)
-    state.start_fit(read_cohort(table, trial_mapping(score)).cohort)
-    st.session_state["draft"] = state.Draft(
-        [(trial_file(), FILE_NAME)], trial_mapping(score), fitted=True
-    )
+    draft = state.Draft([(trial_file(), FILE_NAME)], trial_mapping(score), fitted=True)
+    state.start_fit(draft.reading().cohort)
+    st.session_state["draft"] = draft
 
 
 def finished_fit() -> state.Loaded:

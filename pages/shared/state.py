@@ -65,10 +65,8 @@ class Draft:
 
     def choose(self, **settings: object) -> None:
         self.earlier.append(self.mapping)
-        self.mapping, self.fitted = (
-            Mapping.checked(dict(self.mapping) | settings, "That choice"),
-            False,
-        )
+        self.mapping = Mapping.checked(dict(self.mapping) | settings, "That choice")
+        self.fitted = False
 
     def undo(self) -> None:
         self.mapping = self.earlier.pop()

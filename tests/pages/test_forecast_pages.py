@@ -111,6 +111,13 @@ def test_a_fit_that_did_not_converge_says_so_on_every_page(open_page, trial):
     assert "Did not converge" in shown(open_page("home").markdown)
 
 
+def test_home_opens_a_saved_fit(open_page, trial):
+    run(Job(saved := Workspace().request_fit(trial, Settings())))
+    assert "patient SIM01" in headline(
+        open_page("home").button(key=f"open_{saved.key}").click().run()
+    )
+
+
 def test_home_reports_a_damaged_fit_and_deletes_it(open_page, trial):
     (Workspace().request_fit(trial, Settings()).folder / "request.json").write_text("{")
     app = open_page("home")

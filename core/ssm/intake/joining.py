@@ -12,20 +12,19 @@ from core.tables.table import Note, Table, plain
 
 def join_baseline(table: Table, other: Table, key: tuple[str, ...], patients: pd.Series) -> Table:
     """Add those of `other`'s columns that hold one value a patient."""
-    theirs = joined_key(other.cells[_key_columns(other, key)])
-    if (
-        loosely(theirs).nunique() == theirs.nunique()
-        and loosely(patients).nunique() == patients.nunique()
-    ):
-        spelling = dict(zip(loosely(patients).dropna(), patients.dropna(), strict=True))
-        theirs = loosely(theirs).map(spelling).astype(str).fillna(theirs)
+    their_key = _key_columns(other, key)
+    theirs = joined_key(other.cells[their_key])
+    our_loose, their_loose = loosely(patients), loosely(theirs)
+    if their_loose.nunique() == theirs.nunique() and our_loose.nunique() == patients.nunique():
+        spelling = dict(zip(our_loose.dropna(), patients.dropna(), strict=True))
+        theirs = their_loose.map(spelling).astype(str).fillna(theirs)
     lacking = patients[~patients.isin(theirs)].dropna().unique()
     if len(lacking) == patients.nunique():
         raise InputError(
             f"No patient is in both files. One has {listing(lacking, 3)}, and {other.name} has "
             f"{listing(theirs.dropna().unique(), 3)}."
         )
-    own = {plain(column) for column in (*table.columns, *_key_columns(other, key))}
+    own = {plain(column) for column in (*table.columns, *their_key)}
     new = [column for column in other.columns if plain(column) not in own]
     steady = steady_columns(other.cells[new], theirs)
     values = other.cells[steady].groupby(theirs).first().reindex(patients).set_axis(patients.index)
@@ -36,7 +35,7 @@ def join_baseline(table: Table, other: Table, key: tuple[str, ...], patients: pd
             c for c in new if c not in steady
         ],
         f"In both files, and taken from {table.name}": [
-            c for c in other.columns if c not in (*new, *_key_columns(other, key))
+            c for c in other.columns if c not in (*new, *their_key)
         ],
     }
     notes = [Note(f"{what}: {listing(names)}") for what, names in remarks.items() if len(names)]
