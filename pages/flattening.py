@@ -7,11 +7,11 @@ import streamlit as st
 
 from core.errors import listing
 from core.figures.network import flattening_figure
-from core.figures.style import percent
 from core.rbn.flattening import causes, flatten, is_present
 from core.rbn.model import TOP, Place
 from core.rbn.network import ImpossibleEvidence, Marginals
-from pages.shared.networks import open_network, provenance
+from core.words import percent
+from pages.shared.networks import open_network, provenance, save_buttons
 from pages.shared.text import md
 from pages.shared.widgets import answer, chart
 
@@ -89,10 +89,12 @@ else:
     sentence = "Nothing lies beneath this network's variables, so it is its own flattening."
 with st.container(height=68, border=False):  # fixed, so that the picture beneath stays still
     answer(sentence)
-chart(flattening_figure(rbn, flattening, marginals, before), "flattening")
+chart(flattening_figure(opened.drawn, flattening, marginals, before), "flattening")
 st.caption(
     "Bars show the chances for a patient known to have the chosen values. Solid arrows are "
     "causes: thick orange ones have just been added, and dotted orange ones removed. A dashed "
     "arrow runs from a dark variable down to every variable in the frame that it stands for."
 )
-provenance(rbn)
+with st.popover("Save this flattening"):
+    save_buttons(network, assignment)
+provenance(opened)

@@ -6,10 +6,12 @@ from core.errors import InputError, counted
 from core.examples.trial import SCORES
 from core.workspace.jobs import Job
 from core.workspace.saved_fit import SavedFit
-from core.workspace.store import SavedNetwork
+from core.workspace.store import SavedNetwork, SavedScenario
 from pages.shared import networks, server, state
 from pages.shared.fits import open_trial
 from pages.shared.text import md
+
+type Saved = SavedFit | SavedNetwork | SavedScenario
 
 STATES = {
     "queued": ":blue-badge[Waiting its turn]",
@@ -32,18 +34,31 @@ def describe_fit(saved: SavedFit) -> str:
     )
 
 
-def saved_row(item: SavedFit | SavedNetwork, key: str) -> None:
+def describe(item: Saved) -> str:
+    if isinstance(item, SavedScenario):
+        return f"**{md(item.scenario().name)}** · a scenario: {md(item.scenario())}"
+    return describe_fit(item) if isinstance(item, SavedFit) else networks.describe(item)
+
+
+def open_saved(item: Saved) -> None:
+    if isinstance(item, SavedFit):
+        state.open_fit(item)
+        st.switch_page(state.page("patients"))
+    elif isinstance(item, SavedScenario):
+        networks.choose(item.network, item.scenario())
+        st.switch_page(state.page("questions"))
+    else:
+        networks.choose(item.path.stem)
+        st.switch_page(state.page("levels"))
+
+
+def saved_row(item: Saved, key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key=f"saved_{key}"):
         try:
-            words = describe_fit(item) if isinstance(item, SavedFit) else networks.describe(item)
+            words = describe(item)
             st.markdown(words, width="stretch")
             if st.button("Open", key=f"open_{key}"):
-                if isinstance(item, SavedFit):
-                    state.open_fit(item)
-                    st.switch_page(state.page("patients"))
-                else:
-                    networks.choose(item.path.stem)
-                    st.switch_page(state.page("levels"))
+                open_saved(item)
         except InputError as error:
             words = f":red-badge[Cannot be opened] {md(error)}"
             st.markdown(words, width="stretch")
@@ -91,14 +106,13 @@ with mechanisms:
 
 st.subheader("Saved work", anchor=False)
 workspace = state.workspace()
-fits, saved_networks = workspace.fits(), workspace.networks()
+fits = workspace.fits()
+others: list[SavedNetwork | SavedScenario] = [*workspace.networks(), *workspace.scenarios()]
 for fit in fits:
     saved_row(fit, fit.key)
-for network in saved_networks:
-    saved_row(network, network.path.stem)
+for other in others:
+    saved_row(other, other.path.stem)
 where = (
     "on the server, for this browser alone" if server.is_shared() else f"in {md(workspace.root)}"
 )
-st.caption(
-    f"{'' if fits or saved_networks else 'Nothing yet. '}Fits and networks are kept {where}."
-)
+st.caption(f"{'' if fits or others else 'Nothing yet. '}Saved work is kept {where}.")

@@ -17,7 +17,7 @@ from pages.shared.widgets import answer, chart
 CARD_PADDING = 50
 
 opened = open_network("Levels")
-rbn, choice = opened.rbn, f"opened_{opened.key}"
+rbn, choice = opened.drawn, f"opened_{opened.key}"
 openable = rbn.network_variables
 
 
@@ -40,7 +40,7 @@ def show_net(place: Place) -> None:
     chart(net_figure(rbn, place, marginals), f"net_{place}")
 
 
-size = f"{counted(len(rbn.variables), 'variable')} on {counted(len(rbn.levels), 'level')}"
+size = f"{counted(len(opened.rbn.variables), 'variable')} on {counted(len(rbn.levels), 'level')}"
 if openable:
     answer(md(f"{size}. Each value of a dark variable is a network of its own."))
 else:
@@ -70,4 +70,4 @@ if openable:
             with column:
                 show_net(place)
     st.caption("An orange arrow is one that some of these nets lack.")
-provenance(rbn)
+provenance(opened)

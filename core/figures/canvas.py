@@ -10,7 +10,7 @@ from core.figures import style
 from core.figures.graph_layout import Box, Point
 from core.figures.style import INK, Part
 
-BAND, FRAME, ARROW, NODE, BAR, TEXT = range(6)  # from the back to the front
+BAND, FRAME, ARROW, NODE, BAR, MARK, TEXT = range(7)  # from the back to the front
 
 
 class Canvas:
@@ -21,7 +21,7 @@ class Canvas:
         self._paths: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
         self._heads: list[tuple[float, float, str, float]] = []
         self._texts: dict[str, list[tuple[float, float, str, int, str]]] = defaultdict(list)
-        self._targets: list[tuple[float, float, str, Any]] = []
+        self._targets: list[tuple[Box, str, Any]] = []
 
     def box(
         self,
@@ -53,9 +53,9 @@ class Canvas:
         """`side` is where the text lies from the point."""
         self._texts[colour].append((x, y, markup, size, f"middle {side}"))
 
-    def target(self, point: Point, hover: str, meaning: Any = None) -> None:
+    def target(self, box: Box, hover: str, meaning: Any = None) -> None:
         """A place to hover or click on. A click hands back its `meaning`."""
-        self._targets.append((*point, hover, meaning))
+        self._targets.append((box, hover, meaning))
 
     def figure(self) -> go.Figure:
         layers: list[tuple[int, Part]] = []
@@ -77,9 +77,21 @@ class Canvas:
             colour = trace.get("textfont", {}).get("color", INK)
             trace["unselected"] = {"marker": {"opacity": 1}, "textfont": {"color": colour}}
         if self._targets:
-            x, y, hover, meanings = zip(*self._targets, strict=True)
-            unseen = style.dots(x, y, hover, size=15, symbol="square", color="rgba(0,0,0,0)")
-            traces.append(unseen | {"customdata": meanings})
+            boxes, hover, meanings = zip(*self._targets, strict=True)
+            traces.append(
+                {
+                    "type": "bar",
+                    "orientation": "h",
+                    "base": [box.x for box in boxes],
+                    "x": [box.width for box in boxes],
+                    "y": [box.centre[1] for box in boxes],
+                    "width": [box.height for box in boxes],
+                    "marker": {"color": "rgba(0,0,0,0)", "line": {"width": 0}},
+                    "hovertext": hover,
+                    "hoverinfo": "text",
+                    "customdata": meanings,
+                }
+            )
         fixed = {"visible": False, "fixedrange": True}
         return style.figure(
             traces,
@@ -88,6 +100,6 @@ class Canvas:
             yaxis=fixed | {"range": [self.height + 2, -2]},
             margin={"l": 0, "r": 0, "t": 0, "b": 0},
             hovermode="closest",
-            hoverdistance=70,
+            barmode="overlay",
             dragmode=False,
         )

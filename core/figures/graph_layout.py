@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pygraphviz
 
-from core.errors import InputError
 from core.rbn.model import RBN
 
 type Point = tuple[float, float]
@@ -26,7 +25,6 @@ HEADER, ROW, MOST_ROWS = 23, 16, 8
 FRAME_PAD, FRAME_TITLE, BAND_TITLE, GAP = 9, 22, 26, 14
 NODE_GAP = 28
 MOST_IN_GRID = 5
-MOST_DRAWN = 250
 MOST_ROUTED_ARROWS = 150  # bending more than this around the nodes takes seconds
 
 _GRAPHVIZ = Lock()  # it is not thread-safe
@@ -80,15 +78,13 @@ def node_size(rbn: RBN, name: str, bars: bool) -> Point:
     if not bars:
         return min(NODE_WIDTH, max(64, 26 + 7.6 * len(name))), HEADER + 7
     longest = max(map(len, states))
-    width = max(NARROW_NODE_WIDTH, 22 + 7.4 * len(name), 62 + 6.2 * longest)
+    width = max(NARROW_NODE_WIDTH, 22 + 7.4 * len(name), 68 + 6.2 * longest)
     return min(NODE_WIDTH, width), HEADER + ROW * min(len(states), MOST_ROWS) + 5
 
 
 @lru_cache(maxsize=32)
 def lay_out(rbn: RBN, bars: bool) -> Layout:
     """`bars` leaves room in each node for its probabilities."""
-    if len(rbn.variables) > MOST_DRAWN:
-        raise InputError(f"This network has over {MOST_DRAWN} variables, too many to draw.")
     arrows = list(dict.fromkeys(arrow for net in rbn.nets.values() for arrow in net.arrows))
     nodes: dict[str, Box] = {}
     frames: list[Frame] = []

@@ -6,6 +6,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from core.words import percent
+
 type Part = dict[str, Any]  # a trace, shape or annotation
 
 INK, MUTED, FAINT, PAPER = "#1d2733", "#5b6673", "#e3e7ec", "#ffffff"
@@ -25,13 +27,6 @@ def as_text(text: object, most: int = 200) -> str:
 def tint(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
-
-
-def percent(chance: float) -> str:
-    """Never rounds a possibility to 0% or 100%."""
-    if 1e-12 < chance < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= chance < 1 - 1e-12 else f"{chance:.0%}"
 
 
 def forecast_percent(chance: float) -> str:

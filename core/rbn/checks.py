@@ -86,6 +86,9 @@ def _check_variables(rbn: RBN) -> None:
             raise InputError(f"{name} has a state '{ABSENT}', which is reserved below the top net.")
     if rbn.about.outcome not in (None, *rbn.variables):
         raise InputError(f"The outcome, {rbn.about.outcome}, is not one of the variables.")
+    own = rbn.variables[rbn.about.outcome].states if rbn.about.outcome else ()
+    if strangers := [state for state in rbn.about.outcome_states if state not in own]:
+        raise InputError(f"These are not states of the outcome: {listing(strangers)}.")
 
 
 def _check_net(rbn: RBN, place: Place) -> None:

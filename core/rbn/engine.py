@@ -4,8 +4,9 @@ Nothing here needs the factors to form a directed acyclic graph. Every array end
 one entry a set of evidence, so that a whole cohort is one pass.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from math import prod
 
@@ -19,6 +20,7 @@ type Likelihoods = Mapping[str, Floats]  # [batch, state]
 BATCH_ENTRIES = 2_000_000  # a larger batch goes in parts, which stay in the processor's cache
 RESCALE_EVERY = 4  # products; hundreds in a row could underflow
 TINY = np.finfo(float).tiny  # makes 0 / 0 zero, and changes no other quotient that matters
+ALMOST_ZERO = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +100,11 @@ class Engine:
         """log P(evidence), [batch]. It is -inf where the evidence is impossible."""
         return np.concatenate([self._collect(part)[2] for part in self._parts(likelihoods)])
 
-    def marginals(self, likelihoods: Likelihoods) -> tuple[dict[str, Floats], Floats]:
+    def marginals(
+        self, likelihoods: Likelihoods, only: Sequence[str] | None = None
+    ) -> tuple[dict[str, Floats], Floats]:
         """P(variable | evidence) as [batch, state], 0 where impossible; and log P(evidence)."""
-        found: dict[str, list[Floats]] = {name: [] for name in self.tree.sizes}
+        found: dict[str, list[Floats]] = {name: [] for name in only or self.tree.sizes}
         logs = []
         for part in self._parts(likelihoods):
             beliefs, log_evidence = self._calibrate(part)
@@ -108,8 +112,10 @@ class Engine:
             for clique, size, belief in zip(
                 self.tree.cliques, self._own_size, beliefs, strict=True
             ):
+                if not (wanted := [name for name in clique.own if name in found]):
+                    continue
                 own = np.einsum("abc->ac", belief.reshape(size, -1, belief.shape[-1]))
-                for name in clique.own:
+                for name in wanted:
                     found[name].append(self._in_own[name].total(own).T)
         joined = {v: parts[0] if len(logs) == 1 else np.vstack(parts) for v, parts in found.items()}
         return joined, np.concatenate(logs)
@@ -130,6 +136,33 @@ class Engine:
             counts.append(ordered.transpose(np.argsort(axes)))
         return counts, np.concatenate(logs)
 
+    def gradients(self, likelihoods: Likelihoods) -> tuple[list[Floats], float]:
+        """d log P(evidence) / d entry, for each factor and a batch of one; and log P(evidence).
+
+        That is P(entry's states | evidence) / entry. Zeros are lifted a little, to divide by.
+        """
+        counts, [log_evidence] = self._lifted.expected_counts(likelihoods)
+        return [
+            n / f.values for n, f in zip(counts, self._lifted.factors, strict=True)
+        ], log_evidence
+
+    @cached_property
+    def _lifted(self) -> "Engine":
+        lifted = [Factor(f.variables, np.maximum(f.values, ALMOST_ZERO)) for f in self.factors]
+        return Engine(lifted, self.tree)
+
+    def most_probable(self, likelihoods: Likelihoods) -> tuple[dict[str, int], float]:
+        """The likeliest state of everything at once, for a batch of one; and its log weight."""
+        [part], sizes = self._parts(likelihoods), self.tree.sizes
+        potentials, _, [log_weight] = self._collect(part, np.maximum.reduce)
+        chosen: dict[str, int] = {}
+        for clique, potential in zip(self.tree.cliques[::-1], potentials[::-1], strict=True):
+            table = potential.reshape([sizes[name] for name in clique.variables])
+            own = table[(slice(None),) * len(clique.own) + tuple(chosen[v] for v in clique.shared)]
+            best = np.unravel_index(own.argmax(), own.shape)
+            chosen |= zip(clique.own, map(int, best), strict=True)
+        return chosen, log_weight
+
     def _parts(self, likelihoods: Likelihoods) -> Iterator[dict[str, Floats]]:
         """The evidence as [state, batch], a part of the batch at a time."""
         batch = max((len(values) for values in likelihoods.values()), default=1)
@@ -140,7 +173,9 @@ class Engine:
                 for name, v in likelihoods.items()
             }
 
-    def _collect(self, likelihoods: dict[str, Floats]) -> tuple[list[Floats], list[Floats], Floats]:
+    def _collect(
+        self, likelihoods: dict[str, Floats], reduce: Callable[[Floats], Floats] = np.add.reduce
+    ) -> tuple[list[Floats], list[Floats], Floats]:
         """Pass messages towards the roots. Returns potentials, messages and log P(evidence)."""
         potentials, products = list(self._potentials), [0] * len(self._potentials)
         scales = []
@@ -160,7 +195,7 @@ class Engine:
         messages = []
         for i, clique in enumerate(self.tree.cliques):
             batch = potentials[i].shape[1]
-            message = potentials[i].reshape(self._own_size[i], -1, batch).sum(axis=0)
+            message = reduce(potentials[i].reshape(self._own_size[i], -1, batch))
             messages.append(message)
             scales.append(message.max(axis=0))
             if clique.parent is not None:

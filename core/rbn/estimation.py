@@ -9,7 +9,8 @@ import numpy as np
 from scipy import special
 
 from core.rbn.engine import Likelihoods
-from core.rbn.model import RBN, TOP, Floats, Net, Place, Table
+from core.rbn.factors import within_net
+from core.rbn.model import RBN, Floats, Net, Place, Table
 from core.rbn.network import Network
 
 POOLED_PATIENTS = 4.0  # the weight of the pooled distribution in each row
@@ -34,7 +35,7 @@ def estimate_tables(rbn: RBN, patients: Likelihoods, survival: str) -> RBN:
 def _estimated_net(rbn: RBN, place: Place, counts: dict[str, Floats], survival: str) -> Net:
     tables, patients = {}, 0.0
     for name, table in rbn.nets[place].tables.items():
-        own = _net_counts(rbn, name, place, counts[name])
+        own = within_net(rbn, name, place, counts[name])
         patients = own.sum()
         if name == survival:
             probabilities = _survival_table(own)
@@ -44,18 +45,6 @@ def _estimated_net(rbn: RBN, place: Place, counts: dict[str, Floats], survival: 
             probabilities = shrunk / shrunk.sum(axis=-1, keepdims=True)
         tables[name] = Table(table.parents, probabilities)
     return Net(tables, round(patients))
-
-
-def _net_counts(rbn: RBN, name: str, place: Place, counts: Floats) -> Floats:
-    """A factor's counts within one net, in the shape of that net's table."""
-    axes = [*rbn.conditions(name), name]
-    if place != TOP:
-        counts = counts.take(
-            [rbn.states[place.superior].index(place.state)], axes.index(place.superior)
-        )
-    family = [*rbn.nets[place].tables[name].parents, name]
-    summed = np.einsum(counts, range(len(axes)), [axes.index(member) for member in family])
-    return summed[tuple(slice(len(rbn.variables[member].states)) for member in family)]
 
 
 def _survival_table(counts: Floats) -> Floats:

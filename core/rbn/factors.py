@@ -63,8 +63,30 @@ def given_factor(rbn: RBN, name: str) -> Factor:
     """For a variable with a joint table. Only the nets decide where it is absent."""
     table, count = rbn.joint_tables[name], len(rbn.variables[name].states)
     order = [table.parents.index(condition) for condition in rbn.conditions(name)]
-    values = table.probabilities.transpose([*order, -1])[..., :count]
-    totals = values.sum(axis=-1, keepdims=True)
     return with_absence(
-        rbn, name, np.where(totals > 0, values, 1) / np.where(totals > 0, totals, count)
+        rbn, name, conditional(table.probabilities.transpose([*order, -1])[..., :count])
     )
+
+
+def set_factor(rbn: RBN, name: str, state: str) -> Factor:
+    """For a variable that is set to `state` wherever it is present."""
+    return with_absence(rbn, name, (np.array(rbn.variables[name].states) == state) * 1.0)
+
+
+def within_net(rbn: RBN, name: str, place: Place, amounts: Floats) -> Floats:
+    """Amounts over a factor, summed where they fall in each entry of one net's table."""
+    axes = [*rbn.conditions(name), name]
+    if place != TOP:
+        amounts = amounts.take(
+            [rbn.states[place.superior].index(place.state)], axes.index(place.superior)
+        )
+    family = [*rbn.nets[place].tables[name].parents, name]
+    summed = np.einsum(amounts, range(len(axes)), [axes.index(member) for member in family])
+    return summed[tuple(slice(len(rbn.variables[member].states)) for member in family)]
+
+
+def conditional(amounts: Floats, otherwise: Floats | None = None) -> Floats:
+    """Each row over its total. An empty row is `otherwise`, or uniform."""
+    totals = amounts.sum(axis=-1, keepdims=True)
+    empty = 1 / amounts.shape[-1] if otherwise is None else otherwise
+    return np.where(totals > 0, amounts / np.where(totals > 0, totals, 1), empty)

@@ -6,14 +6,14 @@ conditional entropy whose w-weighted average within each net is that net's own t
 Here z is flattened to one axis, so q is [z, x].
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from core.errors import InputError
-from core.rbn.factors import aligned, selects, shape_of
-from core.rbn.model import RBN, Floats, Place
+from core.rbn.factors import aligned, conditional, selects, shape_of, with_absence, within_net
+from core.rbn.model import RBN, Floats, Place, Table
 
 TOLERANCE = 1e-13
 FEASIBLE_MISS = 1e-7
@@ -22,9 +22,12 @@ MAX_FITTED_ENTRIES = 20_000
 
 
 class Infeasible(InputError):
-    """No distribution matches all of a variable's tables. `nearest` misses them by `miss`."""
+    """No distribution matches all of a variable's tables.
 
-    def __init__(self, variable: str, places: list[Place], miss: float, nearest: Floats) -> None:
+    `nearest` is the RBN with those tables changed as little as can be: by at most `miss`.
+    """
+
+    def __init__(self, variable: str, places: list[Place], miss: float, nearest: RBN) -> None:
         super().__init__(
             f"The tables of {variable} in {' and '.join(map(str, places))} contradict each other: "
             f"no distribution matches them all. The nearest misses an entry by {miss:.3g}."
@@ -60,7 +63,9 @@ def max_entropy_table(rbn: RBN, name: str, weights: Floats) -> Floats:
     if miss > TOLERANCE:
         least, nearest, blamed = _nearest(constraints, start.shape)
         if least > FEASIBLE_MISS:
-            raise Infeasible(name, blamed, least, nearest.reshape(shape))
+            met = [replace(each, table=each.averages(nearest)) for each in constraints]
+            q, _ = _proportional_fit(_support(met, start.shape, 0.0) * 1.0, met)
+            raise Infeasible(name, blamed, least, _with_table(rbn, name, weights, q.reshape(shape)))
         # Feasible only with some entries at 0, which scaling would take for ever to reach.
         q, _ = _proportional_fit(start * _support(constraints, start.shape, least), constraints)
     return q.reshape(shape)
@@ -72,6 +77,21 @@ def check_fittable(rbn: RBN, name: str) -> None:
             f"{name} is beneath so many variables that its joint table would have over "
             f"{MAX_FITTED_ENTRIES:,} entries, the limit for working one out. Give it a joint table."
         )
+
+
+def _with_table(rbn: RBN, name: str, weights: Floats, q: Floats) -> RBN:
+    """The RBN with q as a joint table, its averages in the nets, and a word on what changed."""
+    factor, nets, worst = with_absence(rbn, name, q), dict(rbn.nets), 0.0
+    for place in rbn.places[name]:
+        typed = nets[place].tables[name]
+        amounts = within_net(rbn, name, place, weights[..., None] * factor.values)
+        table = Table(typed.parents, conditional(amounts, typed.probabilities))
+        worst = max(worst, abs(table.probabilities - typed.probabilities).max())
+        nets[place] = replace(nets[place], tables=nets[place].tables | {name: table})
+    note = f"The tables of {name} conflicted, and were moved by up to {worst:.3g} to agree."
+    about = rbn.about.model_copy(update={"description": f"{rbn.about.description} {note}".strip()})
+    joint = {name: Table(factor.variables[:-1], factor.values)}
+    return replace(rbn, about=about, nets=nets, joint_tables=rbn.joint_tables | joint)
 
 
 def _constraint(rbn: RBN, name: str, place: Place, weights: Floats) -> _Constraint:
@@ -90,20 +110,16 @@ def _divide(top: Floats, bottom: Floats, otherwise: float) -> Floats:
     return np.divide(top, bottom, out=np.full(top.shape, otherwise), where=bottom > 0)
 
 
-def _normalised(q: Floats) -> Floats:
-    return _divide(q, q.sum(axis=1, keepdims=True), 1 / q.shape[1])
-
-
 def _proportional_fit(start: Floats, constraints: list[_Constraint]) -> tuple[Floats, float]:
     """Iterative proportional fitting. Returns q, and its worst miss."""
-    q, miss, earlier = _normalised(start), np.inf, np.inf
+    q, miss, earlier = conditional(start), np.inf, np.inf
     for sweep in range(1, MAX_SWEEPS + 1):
         miss = 0.0
         for each in constraints:
             averages = each.averages(q)
             miss = max(miss, abs(averages - each.table).max())
             scaled = q[each.members] * _divide(each.table, averages, 1.0)[each.rows]
-            q[each.members] = _normalised(scaled)
+            q[each.members] = conditional(scaled)
         if miss <= TOLERANCE or (sweep % 50 == 0 and miss > 0.99 * earlier):
             break
         earlier = miss if sweep % 50 == 0 else earlier
@@ -144,7 +160,17 @@ def _nearest(
     )
     binding = np.flatnonzero(abs(result.ineqlin.marginals) > 1e-9) % len(targets)
     blamed = list(dict.fromkeys(places[i] for i in sorted(binding)))
-    return result.fun, _normalised(result.x[:-1].clip(0).reshape(shape)), blamed
+    # Of all the q with that worst miss, take one that misses least in total.
+    each = -sparse.eye(len(targets))
+    gentlest = optimize.linprog(
+        np.repeat([0, 1], [averages.shape[1], len(targets)]),
+        A_ub=sparse.block_array([[averages, each], [-averages, each]]),
+        b_ub=np.concatenate([targets, -targets]),
+        A_eq=sparse.hstack([sums, sparse.csr_array((shape[0], len(targets)))]),
+        b_eq=np.ones(shape[0]),
+        bounds=[(0, 1)] * averages.shape[1] + [(0, max(result.fun, 0) + 1e-9)] * len(targets),
+    )
+    return result.fun, conditional(gentlest.x[: averages.shape[1]].clip(0).reshape(shape)), blamed
 
 
 def _support(constraints: list[_Constraint], shape: tuple[int, ...], slack: float) -> Any:

@@ -48,6 +48,8 @@ class About(Frozen):
     credit: str = ""
     levels: tuple[str, ...] = ()  # from the top down
     outcome: str | None = None  # the variable that questions are usually about
+    outcome_states: tuple[str, ...] = ()  # and which of its states
+    outcome_words: str = ""  # what to call that, after 'the chance of'
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,14 @@ class RBN:
         graph = nx.DiGraph()
         graph.add_nodes_from(self.variables)
         graph.add_edges_from((s, name) for name in self.variables for s in self.superiors(name))
+        return graph
+
+    @cached_property
+    def graph(self) -> nx.DiGraph:
+        """An arrow to each variable from each of its conditions. Reversed arrows make cycles."""
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.variables)
+        graph.add_edges_from((c, name) for name in self.variables for c in self.conditions(name))
         return graph
 
     @cached_property

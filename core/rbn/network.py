@@ -11,9 +11,9 @@ import numpy as np
 
 from core.errors import InputError, listing
 from core.rbn.engine import Engine, Factor, Likelihoods
-from core.rbn.factors import given_factor, plain_factor, with_absence
+from core.rbn.factors import given_factor, plain_factor, set_factor, with_absence
 from core.rbn.junction_tree import plan
-from core.rbn.max_entropy import check_fittable, max_entropy_table
+from core.rbn.max_entropy import Infeasible, check_fittable, max_entropy_table
 from core.rbn.model import RBN, Floats
 
 # A finding is a state, or a likelihood: how well each state explains what was seen.
@@ -51,6 +51,22 @@ class Network:
     def factors(self) -> dict[str, Factor]:
         return {factor.variables[-1]: factor for factor in self.engine.factors}
 
+    def by_variable(self, arrays: list[Floats]) -> dict[str, Floats]:
+        """Name what the engine gives for each factor."""
+        return dict(zip(self.factors, arrays, strict=True))
+
+    @cached_property
+    def families(self) -> dict[str, Floats]:
+        """P(a variable and its conditions), before any finding."""
+        return self.by_variable(self.engine.expected_counts({})[0])
+
+    @cached_property
+    def every_net(self) -> "Network":
+        """With all values of the network variables alike, so that even impossible nets occur."""
+        rbn = self.rbn
+        sizes = {name: len(rbn.variables[name].states) for name in rbn.network_variables}
+        return self.replacing({n: with_absence(rbn, n, np.ones(k) / k) for n, k in sizes.items()})
+
     def query(self, findings: Findings | None = None) -> Answer:
         """Every marginal at once."""
         marginals, [log_evidence] = self.engine.marginals(self.likelihoods(findings or {}))
@@ -62,13 +78,17 @@ class Network:
         }
         return Answer(named, float(log_evidence))
 
+    def joint(self, names: Sequence[str], findings: Findings | None = None) -> Floats:
+        """P(names | findings), with an axis for each name."""
+        named = [self.rbn.variable_named(name) for name in names]
+        if len(set(named)) < len(named):
+            raise InputError(f"A joint question names each variable once, not {listing(named)}.")
+        return joint(self.engine, named, self.possible(findings or {}))
+
     def surgical(self, settings: Mapping[str, str]) -> "Network":
         """Pearl's do: each variable is set wherever it is present, and nothing above it moves."""
-        factors = {}
-        for name, state in self.settings(settings).items():
-            chosen = np.array(self.rbn.variables[name].states) == state
-            factors[name] = with_absence(self.rbn, name, chosen * 1.0)
-        return self.replacing(factors)
+        named = self.settings(settings)
+        return self.replacing({n: set_factor(self.rbn, n, state) for n, state in named.items()})
 
     def replacing(self, factors: dict[str, Factor]) -> "Network":
         if not factors:
@@ -101,6 +121,13 @@ class Network:
             vectors[name] = vector
         return vectors
 
+    def possible(self, findings: Findings) -> dict[str, Floats]:
+        """The `likelihoods` of findings that can hold together. Others are refused."""
+        likelihoods = self.likelihoods(findings)
+        if self.engine.log_evidence(likelihoods)[0] == -np.inf:
+            raise ImpossibleEvidence(self._conflict(findings))
+        return likelihoods
+
     def _conflict(self, findings: Findings) -> Findings:
         """Some of the findings that are impossible together, of which none can be spared."""
         likelihoods, names = self.likelihoods(findings), list(findings)
@@ -121,6 +148,15 @@ class Network:
             needed.append(names[count - 1])
             del names[count - 1 :]
         return {name: findings[name] for name in reversed(needed)}
+
+
+def nearest_fit(rbn: RBN) -> RBN:
+    """The RBN with each set of conflicting tables moved to agree. Its description says how far."""
+    while True:
+        try:
+            return Network(rbn).rbn
+        except Infeasible as conflict:
+            rbn = conflict.nearest
 
 
 def joint(engine: Engine, names: Sequence[str], likelihoods: Likelihoods) -> Floats:
@@ -144,7 +180,7 @@ def _compile(rbn: RBN) -> Engine:
     factors = {name: given_factor(rbn, name) for name in rbn.joint_tables}
     factors |= {name: plain_factor(rbn, name) for name in rbn.variables if not rbn.is_shared(name)}
 
-    graph = nx.DiGraph((c, name) for name, scope in scopes.items() for c in scope[:-1])
+    graph = rbn.graph
     ancestors = {name: nx.ancestors(graph, name) for name in rbn.variables if name not in factors}
     for name in sorted(ancestors, key=lambda name: len(ancestors[name])):
         if loop := ancestors[name] & nx.descendants(graph, name):

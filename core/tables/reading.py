@@ -1,23 +1,14 @@
 """The one way in for a file. Its first bytes, not its name, tell its format."""
 
-import gzip
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-
-from joblib.externals.loky import get_reusable_executor
 
 from core.errors import InputError, Question, listing
 from core.tables.delimited import decode, read_grid
-from core.tables.files import MAX_BYTES, check_bytes
 from core.tables.header import NoTable, table_from_grid
 from core.tables.statistical import read_labelled, read_parquet
 from core.tables.table import Note, Table, plain
+from core.tables.unpacking import apart, as_input_error, unzipped
 from core.tables.workbooks import read_sheets
-
-SLOWEST_START_SECONDS = 30
-SLOWEST_BYTES_A_SECOND = 100_000
 
 FORMATS = {
     "Excel": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
@@ -34,39 +25,18 @@ FORMATS = {
 
 def read_tables(data: bytes, name: str, encoding: str | None = None) -> list[Table]:
     """A table for each sheet that holds one. Other formats give just one."""
-    if data.startswith(b"\x1f\x8b"):
-        with _as_input_error(name, "gzip"):
-            data, name = (
-                gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1),
-                name.removesuffix(".gz"),
-            )
-    check_bytes(len(data), name)
+    data, name = unzipped(data, name)
     kind = next((kind for kind, starts in FORMATS.items() if data.startswith(starts)), None)
     if kind is None:
         text, notes = decode(data, encoding)
         table = table_from_grid(name, *read_grid(text))
         return [replace(table, notes=notes + table.notes)]
-    with _as_input_error(name, kind):
+    with as_input_error(name, kind):
         if kind == "Parquet":
             return [read_parquet(data, name)]
-        # These readers are native code, which a damaged file can crash, or never let go.
-        apart = get_reusable_executor(max_workers=1, timeout=60)
-        reading = (
-            apart.submit(_sheets, data, name)
-            if kind == "Excel"
-            else apart.submit(_labelled, data, name, kind)
-        )
-        try:
-            return reading.result(
-                timeout=SLOWEST_START_SECONDS + len(data) / SLOWEST_BYTES_A_SECOND
-            )
-        except TimeoutError:
-            apart.shutdown(kill_workers=True)
-            raise
-
-
-def _labelled(data: bytes, name: str, kind: str) -> list[Table]:
-    return [read_labelled(data, name, kind)]
+        if kind == "Excel":
+            return apart(len(data), _sheets, data, name)
+        return [apart(len(data), read_labelled, data, name, kind)]
 
 
 def read_table(data: bytes, name: str, sheet: str | None = None) -> Table:
@@ -100,16 +70,3 @@ def _sheets(data: bytes, name: str) -> list[Table]:
     if not tables:
         raise InputError(f"{name} has no sheet with rows of data under a header.")
     return [replace(table, notes=skipped + table.notes) for table in tables]
-
-
-@contextmanager
-def _as_input_error(name: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # each library has errors of its own
-        raise InputError(
-            f"{name} starts like a file of the {kind} kind, but cannot be read as one. It may be "
-            "damaged, or have a password."
-        ) from error

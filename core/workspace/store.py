@@ -1,12 +1,15 @@
 """One user's saved work."""
 
+import json
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
+from core.errors import InputError
 from core.rbn.json_format import MAX_BYTES, from_json, to_json
 from core.rbn.model import RBN
+from core.rbn.scenario import Scenario
 from core.ssm.cohort import Cohort
 from core.ssm.covariates import plan_covariates
 from core.ssm.fit import Settings
@@ -21,6 +24,25 @@ class SavedNetwork:
 
     def rbn(self) -> RBN:
         return from_json(read_bytes(self.path, MAX_BYTES))
+
+    def delete(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class SavedScenario:
+    path: Path
+
+    @property
+    def network(self) -> str:
+        return self.path.name.partition(".")[0]
+
+    def scenario(self) -> Scenario:
+        try:
+            content = json.loads(read_bytes(self.path))
+        except ValueError as error:
+            raise InputError(f"The scenario {self.path.stem} is damaged.") from error
+        return Scenario.checked(content, f"The scenario {self.path.stem}")
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -46,16 +68,25 @@ class Workspace:
         return [SavedFit(folder) for folder in self._newest_first("fits")]
 
     def save_network(self, rbn: RBN) -> SavedNetwork:
-        text = to_json(rbn)
-        path = (
-            private_folder(self.root / "networks")
-            / f"{sha256(text.encode()).hexdigest()[:20]}.json"
-        )
-        write_text(path, text)
-        return SavedNetwork(path)
+        return SavedNetwork(self._save("networks", to_json(rbn)))
 
     def networks(self) -> list[SavedNetwork]:
         return [SavedNetwork(path) for path in self._newest_first("networks")]
 
-    def _newest_first(self, kind: str) -> list[Path]:
-        return sorted((self.root / kind).glob("[!.]*"), key=lambda path: -path.stat().st_mtime)
+    def save_scenario(self, network: str, scenario: Scenario) -> SavedScenario:
+        """`network` is an example's name, or a saved network's key."""
+        return SavedScenario(self._save("scenarios", scenario.model_dump_json(indent=1), network))
+
+    def scenarios(self, network: str = "*") -> list[SavedScenario]:
+        return [SavedScenario(path) for path in self._newest_first("scenarios", f"{network}.")]
+
+    def _save(self, kind: str, text: str, owner: str = "") -> Path:
+        """Under a name made from the content, so that nothing else is ever overwritten."""
+        key = sha256(text.encode()).hexdigest()[:20]
+        path = private_folder(self.root / kind) / f"{owner}{'.' if owner else ''}{key}.json"
+        write_text(path, text)
+        return path
+
+    def _newest_first(self, kind: str, start: str = "") -> list[Path]:
+        paths = (path for path in (self.root / kind).glob(f"{start}*") if path.name[0] != ".")
+        return sorted(paths, key=lambda path: -path.stat().st_mtime)

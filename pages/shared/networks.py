@@ -1,26 +1,39 @@
-"""Which network is open, and the sidebar that changes it."""
+"""Which network is open, and the row at the top of a page that changes it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 
 import streamlit as st
 
 from core.errors import InputError
 from core.examples.networks import EXAMPLES, FOLDER
-from core.figures.network import SURROGATE_MARK
-from core.rbn.json_format import from_json, to_json
+from core.figures.nodes import SURROGATE_MARK
+from core.rbn.files import KINDS, read_network, write_network
+from core.rbn.max_entropy import Infeasible
 from core.rbn.model import RBN
-from core.rbn.network import Network
+from core.rbn.neighbourhood import around
+from core.rbn.network import Network, nearest_fit
+from core.rbn.outcome import Outcome
+from core.rbn.scenario import Scenario
 from core.workspace.store import SavedNetwork
 from pages.shared import state
 from pages.shared.text import md
+
+MOST_DRAWN = 80  # past this, a picture shows the part around one variable
+PART_DRAWN = 30
 
 
 @dataclass(frozen=True)
 class Opened:
     key: str
-    rbn: RBN
     network: Network
+    drawn: RBN
+
+    @property
+    def rbn(self) -> RBN:
+        return self.network.rbn
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)
@@ -33,21 +46,39 @@ def _compiled(path: Path) -> Network:
     return Network(_read(path))
 
 
+@lru_cache(maxsize=32)
+def _part(rbn: RBN, centre: str) -> RBN:
+    return around(rbn, [centre], PART_DRAWN)
+
+
 def describe(saved: SavedNetwork) -> str:
     rbn = _read(saved.path)
     return f"**{md(rbn.about.name)}** · a network of {len(rbn.variables):,} variables"
 
 
-def choose(key: str) -> None:
+def choose(key: str, scenario: Scenario | None = None) -> None:
     st.session_state["network"] = key
+    if scenario is not None:
+        st.session_state[f"scenario_{key}"] = scenario
+
+
+def keep(rbn: RBN) -> None:
+    """Save a network that can answer, and open it."""
+    choose(state.workspace().save_network(Network(rbn).rbn).path.stem)
 
 
 def _take_upload() -> None:
     if (upload := st.session_state["network_upload"]) is None:
         return
     try:
-        rbn = Network(from_json(upload.getvalue())).rbn
-        choose(state.workspace().save_network(rbn).path.stem)
+        keep(read_network(upload.getvalue(), upload.name))
+    except InputError as error:
+        st.session_state["network_error"] = error
+
+
+def _take_nearest(conflict: Infeasible) -> None:
+    try:
+        keep(nearest_fit(conflict.nearest))
     except InputError as error:
         st.session_state["network_error"] = error
 
@@ -77,16 +108,44 @@ def open_network(title: str) -> Opened:
         )
         network = _compiled(paths[key])
         with st.popover("Open or save"):
-            st.file_uploader("Open a network file", key="network_upload", on_change=_take_upload)
-            st.download_button(
-                "Save this network", lambda: to_json(network.rbn), "network.json", on_click="ignore"
+            st.file_uploader(
+                f"Open a network: {', '.join(KINDS.values())}",
+                key="network_upload",
+                on_change=_take_upload,
             )
+            save_buttons(network)
     if error := st.session_state.pop("network_error", None):
         st.error(md(error), icon=":material/error:")
-    return Opened(key, network.rbn, network)
+        if isinstance(error, Infeasible):
+            st.button("Open it with the nearest tables", on_click=_take_nearest, args=(error,))
+    return Opened(key, network, _drawn(key, network.rbn))
 
 
-def provenance(rbn: RBN) -> None:
+def _drawn(key: str, rbn: RBN) -> RBN:
+    if len(rbn.variables) <= MOST_DRAWN:
+        return rbn
+    centre = st.selectbox(
+        f"Of {len(rbn.variables):,} variables, the picture shows those nearest to",
+        rbn.variables,
+        list(rbn.variables).index(Outcome.of(rbn).variable),
+        key=f"centre_{key}",
+        persist_state="session",
+        width=420,
+    )
+    return _part(rbn, centre)
+
+
+def save_buttons(network: Network, assignment: Mapping[str, str] | None = None) -> None:
+    what = "network" if assignment is None else "flattening"
+    st.caption(f"Save this {what} as")
+    with st.container(horizontal=True):
+        for kind, name in KINDS.items():
+            write = partial(write_network, network, kind, assignment)
+            st.download_button(name, write, f"{what}.{kind}", key=what + kind, on_click="ignore")
+
+
+def provenance(opened: Opened) -> None:
+    rbn = opened.rbn
     surrogates = {name: v.surrogate for name, v in rbn.variables.items() if v.surrogate}
     if surrogates:
         with st.expander(f"{SURROGATE_MARK} Not measured directly: what stands in for each"):

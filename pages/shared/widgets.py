@@ -1,10 +1,15 @@
 """Small pieces that every page uses."""
 
+from collections.abc import Collection
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from core.tables.export import to_csv
+
+MOST_ROWS_SHOWN = 10_000
 CHART_CONFIG = {
     "displaylogo": False,
     "modeBarButtons": [["toImage"]],
@@ -23,5 +28,23 @@ def answer(markdown: str) -> None:
 
 def csv_button(label: str, make: Any, file_name: str) -> None:
     st.download_button(
-        label, make, file_name, "text/csv", icon=":material/download:", on_click="ignore"
+        label,
+        make,
+        file_name,
+        "text/csv",
+        key=f"download_{label}_{file_name}",
+        icon=":material/download:",
+        on_click="ignore",
     )
+
+
+def results_table(table: pd.DataFrame, file_name: str, chances: Collection[str] = ()) -> None:
+    """With its download. The columns named in `chances` show as percentages."""
+    shown = table[:MOST_ROWS_SHOWN]
+    formats = {c: st.column_config.NumberColumn(format="%.3g") for c in shown.select_dtypes(float)}
+    formats |= {column: st.column_config.NumberColumn(format="%.1f%%") for column in chances}
+    shown = shown.assign(**{column: 100 * shown[column] for column in chances})
+    st.dataframe(shown, hide_index=True, column_config=formats)
+    if len(shown) < len(table):
+        st.caption(f"The first {len(shown):,} rows are shown. The download has all of them.")
+    csv_button("Download", lambda: to_csv(table), file_name)

@@ -9,11 +9,22 @@ from core.examples.trial import simulated_trial
 from core.ssm.intake.reading import read_cohort
 from core.tables.export import to_csv
 from core.tables.reading import read_table
-from tests.browser.driving import Server, choose, chromium, go_to, new_page, press, settle, upload
+from tests.browser.driving import (
+    Server,
+    choose,
+    chromium,
+    click_bar,
+    go_to,
+    new_page,
+    press,
+    settle,
+    upload,
+)
+from tests.real_data import real_file
 
 # From the user's last press to the frame in which the first chart differs.
 STOPWATCH = """() => {
-    const drawn = () => document.querySelector('.js-plotly-plot .cartesianlayer')?.innerHTML
+    const drawn = () => document.querySelector('.js-plotly-plot .scatterlayer')?.innerHTML
     const before = drawn()
     let start
     for (const kind of ['mouseup', 'keydown'])
@@ -77,6 +88,19 @@ def time_clicks(page):
         for name in ("basal", "failure", "HER2", "success", "luminal B")
     ]
     report("Toggle an assignment", [milliseconds(page, toggle.click) for toggle in toggles])
+    go_to(page, "Questions")
+    bars = [("ESR1", "low"), ("CHEK1", "high"), ("Metastasis", "yes"), ("ESR1", "low")] * 2
+    for view in ("What is likely?", "Why?", "What if?"):
+        page.get_by_role("radio", name=view).click()
+        report(view, [milliseconds(page, lambda b=b: click_bar(page, *b)) for b in bars])
+    press(page, "Open or save")
+    upload(page, real_file("networks/hepar2.bif"))
+    page.get_by_role("radio", name="What is likely?").click()
+    page.locator(".js-plotly-plot", has_text="Cirrhosis").wait_for()
+    bars = [(name, "present") for name in ("itching", "jaundice", "fatigue", "ascites", "nausea")]
+    report(
+        "A finding among 70", [milliseconds(page, lambda b=b: click_bar(page, *b)) for b in bars]
+    )
 
 
 def plain_seconds(path):

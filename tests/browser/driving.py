@@ -122,3 +122,20 @@ def chart_texts(page):
         """chart => [...chart.querySelectorAll('.textpoint text')]
             .map(text => [text.textContent, text.getAttribute('x'), text.getAttribute('y')])"""
     )
+
+
+def click_bar(page, name, state):
+    """With the mouse, near the left end of that state's row in the first chart."""
+    x, y = page.locator(".js-plotly-plot").first.evaluate(
+        """(chart, wanted) => {
+            const at = chart.data.at(-1).customdata.findIndex(m => String(m) === String(wanted))
+            const bar = chart.querySelectorAll('.barlayer .point')[at]
+            bar.scrollIntoView({block: 'nearest'})
+            const box = bar.getBoundingClientRect()
+            return [box.x + 8, box.y + box.height / 2]
+        }""",
+        [name, state],
+    )
+    page.mouse.move(x - 2, y)
+    page.wait_for_timeout(100)  # plotly takes a click only where it has seen the pointer hover
+    page.mouse.click(x, y)

@@ -8,11 +8,12 @@ from core.figures.cohort import course, trajectories
 from core.figures.fan import chance_bars, fan_chart
 from core.figures.graph_layout import WIDTH, lay_out
 from core.figures.network import flattening_figure, levels_figure, net_figure
-from core.figures.style import ORANGE, percent
+from core.figures.style import ORANGE
 from core.rbn.flattening import flatten
 from core.rbn.model import Place
 from core.rbn.network import Network
 from core.ssm.outcomes import cohort_outcomes, modelled_course, observed_course
+from core.words import percent
 from tests.rbn.brute_force import random_rbn
 
 

@@ -1,13 +1,14 @@
 from itertools import product
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 
 from core.errors import InputError
 from core.examples.networks import example_network
 from core.rbn.flattening import flatten
-from core.rbn.network import Network, joint
+from core.rbn.network import Network
 from tests.rbn import brute_force as brute
 
 
@@ -23,9 +24,9 @@ def test_the_papers_flattenings():
 def markov_gaps(graph, network, findings):
     """How much each variable depends on its other non-descendants, given its parents."""
     states = network.rbn.states
-    chances = joint(network.engine, list(states), network.likelihoods(findings))
-    index = pd.MultiIndex.from_product(states.values(), names=list(states))
-    table = pd.DataFrame({"p": chances.ravel(), "all": ""}, index).query("p > 0").reset_index()
+    table = pd.DataFrame(w for w, _ in brute.shapes(network.rbn) if findings.items() <= w.items())
+    batch = {name: np.equal.outer(table[name].to_numpy(), states[name]) * 1.0 for name in states}
+    table = table.assign(p=np.exp(network.engine.log_evidence(batch)), all="").query("p > 0")
     assert set(graph) == {name for name in states if (table[name] != "absent").all()}
 
     def total(names):
@@ -46,13 +47,13 @@ def assert_markov_in_every_flattening(rbn):
         graph = flatten(rbn, dict(zip(names, values, strict=True)))
         assignment = graph.graph["assignment"]
         assert nx.is_directed_acyclic_graph(graph)
-        assert max(markov_gaps(graph, network.surgical(assignment), {}).values()) < 1e-10
+        assert max(markov_gaps(graph, network.surgical(assignment), assignment).values()) < 1e-10
         # Taken as evidence, an assignment ties its own causes together, as any finding does.
         above = set().union(*(nx.ancestors(graph, name) for name in assignment))
         gaps = markov_gaps(graph, network, assignment)
         assert max(gap for name, gap in gaps.items() if name not in above) < 1e-10
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_the_markov_condition_holds_in_every_flattening(seed):
-    assert_markov_in_every_flattening(brute.random_rbn(seed))
+    assert_markov_in_every_flattening(brute.sharing_rbn(seed))

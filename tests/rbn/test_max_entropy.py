@@ -4,7 +4,7 @@ import pytest
 from core.rbn.checks import check
 from core.rbn.max_entropy import Infeasible
 from core.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
-from core.rbn.network import Network
+from core.rbn.network import Network, nearest_fit
 
 
 def beneath_two_coins(given_a, given_m):
@@ -44,3 +44,12 @@ def test_infeasible_tables_are_refused_with_the_smallest_miss(given_a, given_m, 
     ) as caught:
         Network(beneath_two_coins(given_a, given_m))
     assert caught.value.miss == pytest.approx(miss)
+
+    typed = beneath_two_coins(given_a, given_m)
+    fitted = check(nearest_fit(typed))
+    assert f"moved by up to {miss:.3g}" in fitted.about.description
+    for place in typed.places["X"]:
+        shown = fitted.nets[place].tables["X"].probabilities
+        assert abs(shown - typed.nets[place].tables["X"].probabilities).max() < miss + 1e-6
+        answer = Network(fitted).query(dict([place])).marginals["X"]
+        assert list(answer.values()) == pytest.approx(shown)

@@ -4,9 +4,9 @@ import pytest
 from core.errors import InputError
 from core.examples.networks import example_network
 from core.rbn.checks import check
-from core.rbn.model import RBN, TOP, About, Net, Table, Variable
 from core.rbn.network import ImpossibleEvidence, Network
 from tests.rbn import brute_force as brute
+from tests.rbn.building import grid, ordinary
 
 PAPER = Network(example_network("paper"))
 
@@ -28,7 +28,7 @@ def test_the_papers_worked_values():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_answers_match_enumeration(seed):
-    rbn, rng = check(brute.random_rbn(seed)), np.random.default_rng(seed)
+    rbn, rng = check(brute.sharing_rbn(seed)), np.random.default_rng(seed)
     network, possible = Network(rbn), brute.worlds(rbn)
     brute.assert_marginals(network.query().marginals, possible)
     for _ in range(3):
@@ -62,12 +62,6 @@ def test_a_batch_gives_each_rows_own_answer(monkeypatch):
         np.testing.assert_allclose(
             count.reshape(-1, count.shape[-1]).sum(axis=0), marginals[name].sum(axis=0)
         )
-
-
-def ordinary(tables):
-    variables = {name: Variable(states=("no", "yes")) for name in tables}
-    nets = {TOP: Net({n: Table(tuple(ps), np.array(p, float)) for n, (ps, p) in tables.items()})}
-    return check(RBN(About(name=""), variables, nets))
 
 
 def test_a_thousand_findings_do_not_underflow():
@@ -106,13 +100,5 @@ def test_an_unknown_name_lists_the_known_ones(findings, message):
 
 
 def test_a_network_too_dense_to_answer_is_refused():
-    grid = {
-        f"{i},{j}": (
-            ps := [f"{a},{b}" for a, b in ((i - 1, j), (i, j - 1)) if min(a, b) >= 0],
-            np.full([2] * (len(ps) + 1), 0.5),
-        )
-        for i in range(30)
-        for j in range(30)
-    }
     with pytest.raises(InputError, match="too densely linked"):
-        Network(ordinary(grid))
+        Network(grid(30))

@@ -1,0 +1,50 @@
+"""The command line. Each command imports what it needs, so that --help answers at once."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from core.cli import forecasts, networks
+from core.cli.cohort_options import how_to_answer
+from core.cli.talking import tell
+from core.errors import InputError, Question
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(forecasts.app)
+app.add_typer(networks.app)
+
+
+@app.callback(invoke_without_command=True)
+def dashboard(
+    context: typer.Context,
+    port: Annotated[int | None, Option(min=1, max=65535, help="The port to listen on.")] = None,
+    share: Annotated[
+        str | None,
+        Option(metavar="HOST", help="Serve other machines, which reach this one by this name."),
+    ] = None,
+    browser: Annotated[bool, Option(help="Open the dashboard in a browser.")] = True,
+) -> None:
+    """Severity forecasts and recursive Bayesian networks. With no command, opens the dashboard."""
+    if context.invoked_subcommand:
+        return
+    options = [f"--server.port={port}"] if port else []
+    if share:
+        options += ["--server.address=0.0.0.0", f"--browser.serverAddress={share}"]
+        options += [f"--server.allowedHosts={host}" for host in (share, "localhost", "127.0.0.1")]
+    options.append(f"--server.headless={not browser}")
+    script = Path(__file__).parents[2] / "app.py"
+    os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", str(script), *options])
+
+
+def main() -> None:
+    try:
+        app(prog_name="undercurrent")
+    except (InputError, OSError) as error:
+        tell(f"Error: {error}")
+        if isinstance(error, Question):
+            tell(how_to_answer(error))
+        sys.exit(2)

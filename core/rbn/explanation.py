@@ -1,0 +1,143 @@
+"""Why an outcome: backwards to the findings and causes, and downwards to a mechanism."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from core.rbn.model import ABSENT, Place
+from core.rbn.network import Findings, Network, describe
+from core.rbn.outcome import Outcome
+from core.rbn.prediction import likeliest_flattenings
+from core.rbn.trails import Arrow, strongest_trail
+
+NOTICEABLE = 0.02  # a smaller difference in a chance does not set a mechanism apart
+
+
+@dataclass(frozen=True)
+class Story:
+    states: dict[str, str]  # of every variable
+    chance: float  # P(states | findings)
+
+
+def most_probable_explanation(network: Network, findings: Findings) -> Story:
+    likelihoods = network.possible(findings)
+    chosen, log_weight = network.engine.most_probable(likelihoods)
+    states = {name: own[chosen[name]] for name, own in network.rbn.states.items()}
+    return Story(states, float(np.exp(log_weight - network.engine.log_evidence(likelihoods)[0])))
+
+
+def impacts(network: Network, findings: Findings, outcome: Outcome) -> pd.DataFrame:
+    """How far each finding moves P(outcome): `added` to all the others, and `alone`."""
+    findings = outcome.apart_from(network.rbn, findings)
+    likelihoods, count = network.possible(findings), len(findings)
+    # The batch: every finding, none, each one left out, and each one alone.
+    used = np.vstack([np.ones(count), np.zeros(count), 1 - np.eye(count), np.eye(count)])
+    batch = {
+        name: np.where(column[:, None], values, 1.0)
+        for (name, values), column in zip(likelihoods.items(), used.T, strict=True)
+    }
+    chances = outcome.chances(network, batch) if findings else np.zeros(2)
+    table = pd.DataFrame(
+        {
+            "variable": list(findings),
+            "finding": [describe(*pair) for pair in findings.items()],
+            "added": chances[0] - chances[2 : 2 + count],
+            "alone": chances[2 + count :] - chances[1],
+        }
+    )
+    return table.sort_values(
+        ["added", "alone"], key=lambda change: -change.abs().round(9), ignore_index=True
+    )
+
+
+@dataclass(frozen=True)
+class Backwards:
+    story: Story  # given the findings and the outcome
+    unusual: dict[str, str]  # where it differs from the likeliest story of all, findings aside
+    impacts: pd.DataFrame
+    trail: list[Arrow]  # to the outcome, from the finding that moved it most
+
+
+def explain_backwards(network: Network, findings: Findings, outcome: Outcome) -> Backwards:
+    findings = outcome.apart_from(network.rbn, findings)
+    story = most_probable_explanation(network, findings | outcome.finding)
+    usual = most_probable_explanation(network, {}).states
+    unusual = {
+        name: state
+        for name, state in story.states.items()
+        if state not in (usual[name], ABSENT) and name not in (*findings, outcome.variable)
+    }
+    moved = impacts(network, findings, outcome)
+    starts = moved["variable"][:1].tolist() or list(unusual)[:3]
+    trails = (strongest_trail(network, findings, name, outcome.variable) for name in starts)
+    return Backwards(story, unusual, moved, list(dict.fromkeys(a for t in trails for a in t)))
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    place: Place
+    chance: float  # P(place | findings, outcome)
+    effect: float  # how far knowing it moves P(outcome), given the other findings
+    marks: pd.DataFrame  # variable, state, its chance `here` and `elsewhere`; most telling first
+    own_links: list[Arrow]  # that some other value's net lacks
+    lacking_links: list[Arrow]  # that every other value's net has
+    trail: list[Arrow]  # from the network variable to the outcome
+
+
+@dataclass(frozen=True)
+class Downwards:
+    chance: float  # of the likeliest flattening, given the findings and the outcome
+    proven: bool
+    mechanisms: list[Mechanism]  # that flattening's, first the one that bears most on the outcome
+
+
+def explain_downwards(network: Network, findings: Findings, outcome: Outcome) -> Downwards:
+    rbn, findings = network.rbn, outcome.apart_from(network.rbn, findings)
+    best = likeliest_flattenings(network, findings | outcome.finding, most=1)
+    marginals = network.query(findings | outcome.finding).marginals
+    mechanisms = []
+    for place in map(Place._make, best.assignments[0].items()):
+        if place not in rbn.nets:
+            continue
+        name, state = place
+        others = {n: finding for n, finding in findings.items() if n != name}
+        vector = network.likelihoods({name: state})[name]
+        batch = network.likelihoods(others) | {name: np.vstack([vector, np.ones_like(vector)])}
+        knowing, not_knowing = outcome.chances(network, batch)
+        mechanisms.append(
+            Mechanism(
+                place,
+                marginals[name][state],
+                knowing - not_knowing,
+                _marks(network, place),
+                *_links(network, place),
+                strongest_trail(network, findings, name, outcome.variable),
+            )
+        )
+    mechanisms.sort(key=lambda mechanism: -abs(mechanism.effect))
+    return Downwards(best.chances[0], best.proven, mechanisms)
+
+
+def _marks(network: Network, place: Place) -> pd.DataFrame:
+    """For each inferior, the state that is most often seen under this value and not the others."""
+    rbn = network.rbn
+    states = np.array(rbn.states[place.superior])
+    both = np.array([states == place.state, (states != place.state) & (states != ABSENT)], float)
+    marginals, logs = network.engine.marginals({place.superior: both})
+    rows = []
+    for name in rbn.nets[place].tables if np.isfinite(logs).all() else ():
+        here, elsewhere = marginals[name]
+        i = (here - elsewhere).argmax()
+        if here[i] - elsewhere[i] >= NOTICEABLE:
+            rows.append((name, rbn.states[name][i], here[i], elsewhere[i]))
+    rows.sort(key=lambda row: row[3] - row[2])
+    return pd.DataFrame(rows, columns=["variable", "state", "here", "elsewhere"])
+
+
+def _links(network: Network, place: Place) -> tuple[list[Arrow], list[Arrow]]:
+    rbn, own = network.rbn, network.rbn.nets[place].arrows
+    others = [Place(place.superior, s) for s in rbn.variables[place.superior].states]
+    theirs = [rbn.nets[p].arrows if p in rbn.nets else [] for p in others if p != place] or [own]
+    common = [arrow for arrow in theirs[0] if all(arrow in arrows for arrows in theirs)]
+    return [a for a in own if a not in common], [a for a in common if a not in own]

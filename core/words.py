@@ -1,0 +1,26 @@
+"""Numbers and lists as people say them."""
+
+from collections.abc import Iterable
+
+
+def percent(chance: float) -> str:
+    """Never rounds a possibility to 0% or 100%."""
+    if 1e-12 < chance < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= chance < 1 - 1e-12 else f"{chance:.0%}"
+
+
+def points(change: float) -> str:
+    """The size of a change in a chance."""
+    size = 100 * abs(change)
+    if size < 0.05:
+        return "less than 0.1 point"
+    return f"{size:.1f} points" if size < 9.95 else f"{size:.0f} points"
+
+
+def spoken(items: Iterable[str], last: str = "and", most: int = 4) -> str:
+    """'a, b and c'."""
+    words = list(items)
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)

@@ -1,0 +1,70 @@
+"""The outcome and the scenario, set without the picture."""
+
+import streamlit as st
+
+from core.rbn.network import describe
+from core.rbn.outcome import Outcome
+from core.rbn.scenario import Scenario
+from pages.shared.asking.desk import Desk
+from pages.shared.networks import Opened
+from pages.shared.text import md
+
+KNOWN, UNCERTAIN, SET = "is known", "has an uncertain test", "is set by us"
+
+
+def choose_outcome(opened: Opened) -> Outcome:
+    rbn = opened.rbn
+    with st.popover("Outcome"):
+        name = st.selectbox(
+            "The question is about",
+            rbn.variables,
+            list(rbn.variables).index(Outcome.of(rbn).variable),
+            key=f"outcome_{opened.key}",
+            persist_state="session",
+        )
+        states = st.pills(
+            "being any of",
+            rbn.states[name],
+            selection_mode="multi",
+            default=Outcome.of(rbn, name).states,
+            format_func=md,
+            key=f"outcome_{opened.key}_{name}",
+            persist_state="session",
+        )
+    return Outcome.of(rbn, name, states)
+
+
+def edit_scenario(desk: Desk) -> None:
+    scenario = desk.scenario
+    with st.popover("Findings", key="findings"):
+        _add(desk)
+        entries = {name: describe(name, finding) for name, finding in scenario.findings.items()}
+        entries |= {name: f"setting {describe(name, s)}" for name, s in scenario.settings.items()}
+        for name, words in entries.items():
+            st.button(
+                f"Remove {md(words)}",
+                key=f"remove_{name}",
+                on_click=desk.change,
+                args=(name,),
+                type="tertiary",
+                icon=":material/close:",
+            )
+    st.button("Clear", on_click=desk.adopt, args=(Scenario(),), disabled=not entries)
+
+
+def _add(desk: Desk) -> None:
+    name = st.selectbox("Variable", desk.rbn.variables, key=desk.key("variable"))
+    kind = st.radio("What we have", (KNOWN, UNCERTAIN, SET), label_visibility="collapsed")
+    states = desk.rbn.variables[name].states if kind == SET else desk.rbn.states[name]
+    if kind == UNCERTAIN:
+        st.caption("How often would the test give this result, if the truth were each of these?")
+        weights = {
+            state: st.slider(md(state), 0, 100, 50, format="%d%%", key=f"weight_{name}_{state}")
+            / 100
+            for state in states
+        }
+        st.button("Add", on_click=desk.change, args=(name, weights))
+    else:
+        state = st.selectbox("State", states)
+        chosen = {"setting" if kind == SET else "finding": state}
+        st.button("Add", on_click=desk.change, args=(name,), kwargs=chosen)

@@ -1,0 +1,99 @@
+"""What every view shares: the network, the outcome, and the scenario that clicks change."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import streamlit as st
+
+from core.errors import InputError
+from core.figures.answers import Highlight, scenario_figure
+from core.rbn.model import RBN
+from core.rbn.network import Finding, Marginals, Network
+from core.rbn.outcome import Outcome
+from core.rbn.scenario import Scenario
+from pages.shared.networks import Opened
+from pages.shared.text import md
+from pages.shared.widgets import answer, chart
+
+LINE_CHARACTERS = 95
+
+
+@dataclass(frozen=True)
+class Desk:
+    opened: Opened
+    outcome: Outcome
+
+    @property
+    def network(self) -> Network:
+        return self.opened.network
+
+    @property
+    def rbn(self) -> RBN:
+        return self.opened.rbn
+
+    def key(self, name: str) -> str:
+        return f"{name}_{self.opened.key}"
+
+    @property
+    def scenario(self) -> Scenario:
+        return st.session_state.get(self.key("scenario")) or Scenario()
+
+    @property
+    def findings(self) -> dict[str, Finding]:
+        """All but one on the outcome itself."""
+        return self.outcome.apart_from(self.rbn, self.scenario.findings)
+
+    def adopt(self, scenario: Scenario) -> None:
+        """A scenario that cannot be is turned down, and the one before it stays."""
+        try:
+            self.network.possible(scenario.findings)
+            self.network.settings(scenario.settings)
+            st.session_state[self.key("scenario")] = scenario
+        except InputError as error:
+            st.session_state["turned_down"] = f"{error} Nothing was changed."
+
+    def change(self, name: str, finding: Finding | None = None, setting: str | None = None) -> None:
+        """Give a variable a finding, or a setting, or with neither let it go."""
+        old = self.scenario
+        findings = {n: f for n, f in old.findings.items() if n != name}
+        settings = {n: s for n, s in old.settings.items() if n != name}
+        findings |= {} if finding is None else {name: finding}
+        settings |= {} if setting is None else {name: setting}
+        self.adopt(Scenario(findings=findings, settings=settings, reading=old.reading))
+
+    def toggle_finding(self, name: str, state: str) -> None:
+        self.change(name, finding=None if self.scenario.findings.get(name) == state else state)
+
+    def toggle_setting(self, name: str, state: str) -> None:
+        self.change(name, setting=None if self.scenario.settings.get(name) == state else state)
+
+    def say(self, sentence: str, fixed: bool = True) -> None:
+        """In a box of fixed height, so that the picture stays under the pointer."""
+        refusal = st.session_state.pop("turned_down", "")
+        fits = len(refusal or sentence) < 2 * LINE_CHARACTERS
+        with st.container(height=72 if fits and fixed else "content", border=False):
+            if refusal:
+                st.error(md(refusal), icon=":material/error:")
+            else:
+                answer(md(sentence))
+
+    def draw(
+        self,
+        scenario: Scenario,
+        marginals: Marginals,
+        before: Marginals,
+        on_click: Callable[[str, str], None],
+        highlight: Highlight | None = None,
+    ) -> None:
+        # Streamlit reports only a changed selection, so each click gets a new chart.
+        key = f"questions_{st.session_state.setdefault('clicks', 0)}"
+
+        def clicked() -> None:
+            st.session_state["clicks"] += 1
+            for point in st.session_state[key]["selection"]["points"]:
+                if len(meaning := point.get("customdata", [])) == 2:
+                    on_click(meaning[0], meaning[1])
+
+        drawn, outcome = self.opened.drawn, self.outcome.variable
+        figure = scenario_figure(drawn, scenario, marginals, before, outcome, highlight)
+        chart(figure, key, on_select=clicked, selection_mode="points")

@@ -1,0 +1,50 @@
+import pytest
+
+from core.errors import InputError
+from core.examples.networks import example_network
+from core.rbn.network import Network
+from core.rbn.outcome import Outcome
+from core.rbn.scoring import score_patients
+from core.tables.reading import read_table
+from tests.rbn.building import ordinary
+
+PAPER, B1 = Network(example_network("paper")), Outcome("B", ("b1",))
+
+
+def scored(text, network=PAPER, outcome=B1):
+    return score_patients(network, read_table(text.encode(), "patients.csv"), outcome)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,T,D,B\n1,,d1,b0\n2,t1,,b0\n3,,,b1\n",
+        "My patients\n\nid;t;d;b\n1;NA;D1;B0\n\n2; T1 ;n/a;b0\n3;?;;b1\n",
+    ],
+)
+def test_each_row_is_its_own_query_and_the_outcome_is_no_evidence(text):
+    scores = scored(text)
+    assert scores.table["P(B = b1)"].tolist() == pytest.approx([0.565680, 0.6, 0.68], abs=1e-6)
+    assert scores.table["id"].tolist() == ["1", "2", "3"]
+    assert [name.upper() for name in scores.unused] == ["ID", "B"]
+
+
+def test_an_impossible_row_names_its_conflict_and_spares_the_rest():
+    coin, copy = ([], [0.5, 0.5]), [[1, 0], [0, 1]]
+    network = Network(ordinary({"A": coin, "B": (["A"], copy), "C": (["B"], copy)}))
+    scores = scored("A,B\nTRUE,No\nY,yes\n", network, Outcome("C", ("yes",)))
+    assert scores.table["P(C = yes)"].fillna(-1).tolist() == [-1, 1]
+    assert "A = yes and B = no cannot" in scores.table["why there is no chance"].iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,D\n1,d1\n2,0.37\n", "D is 0.37 in row 3. Use d0, d1"),
+        ("id,weight\n1,70\n2,80\n", "no column named for a variable"),
+        ("id,D,d_\n1,d1,d0\n2,d1,d0\n", "Both D and d_"),
+    ],
+)
+def test_a_table_that_does_not_fit_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        scored(text)
