@@ -95,6 +95,7 @@ st.caption(
     "causes: thick orange ones have just been added, and dotted orange ones removed. A dashed "
     "arrow runs from a dark variable down to every variable in the frame that it stands for."
 )
-with st.popover("Save this flattening"):
-    save_buttons(network, assignment)
+with (popover := st.popover("Save this flattening", on_change="rerun")):
+    if popover.open:
+        save_buttons(network, assignment)
 provenance(opened)

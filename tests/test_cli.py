@@ -2,14 +2,19 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import arviz as az
 import pandas as pd
 import pytest
 
-from core.cli import MAPPING_OPTIONS, main
+from core.cli import main
+from core.cli.cohort_options import MAPPING_OPTIONS
+from core.cli.networks import Ask
 from core.examples.trial import trial_file
+from core.rbn.json_format import to_json
 from core.ssm.intake.mapping import Mapping
+from tests.rbn.building import beneath_two_coins
 
 
 @pytest.fixture
@@ -61,6 +66,38 @@ def test_query_prints_json(run):
     assert json.loads(out)["B"] == pytest.approx({"b0": 0.4, "b1": 0.6})
 
 
+def test_query_takes_likelihoods_and_the_constitutive_reading(run):
+    _, out, _ = run("query paper --do D=d1 --constitutive --json")
+    assert json.loads(out)["C"]["c1"] == pytest.approx(0.558580, abs=1e-6)
+    _, out, _ = run("query paper --likelihood t=T1:3 --json")
+    assert json.loads(out)["T"]["t1"] == pytest.approx(0.75)
+    _, out, _ = run("query paper --joint B --joint D --json")
+    assert {"B": "b1", "D": "d1", "chance": pytest.approx(0.1912)} in json.loads(out)
+
+
+@pytest.mark.parametrize("ask", Ask)
+def test_each_question_prints_a_sentence_and_a_table(run, ask):
+    code, out, err = run(f"query paper --given D=d1 --do C=c1 --outcome B=b0 --ask {ask}")
+    assert (code, err[-2:]) == (0, ".\n")
+    assert len(pd.read_csv(io.StringIO(out)))
+
+
+def test_an_exported_network_scores_patients(run):
+    assert run("export paper --out paper.net")[0] == 0
+    Path("patients.csv").write_text("id,D\nfirst,d1\nsecond,\n")
+    _, out, _ = run("score paper.net patients.csv --outcome B=b1")
+    scored = pd.read_csv(io.StringIO(out))["P(B = b1)"]
+    assert scored.tolist() == pytest.approx([0.565680, 0.68], abs=1e-6)
+
+
+def test_conflicting_tables_are_moved_only_when_asked(run):
+    Path("conflict.json").write_text(to_json(beneath_two_coins((0.2, 0.6), (0.5, 0.7))))
+    code, _, err = run("query conflict.json")
+    assert (code, "--nearest" in err) == (2, True)
+    code, _, err = run("query conflict.json --nearest")
+    assert (code, "moved by up to 0.1 " in err) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -72,6 +109,9 @@ def test_query_prints_json(run):
         ("fit simulated.csv --score age --out x", "--range LOW HIGH"),
         ("fit simulated.csv --score EASI --model other --out x", "'paper'"),
         ("fit simulated.csv --score EASI --out simulated.csv", "exists"),
+        ("query paper --likelihood A=a0", "VARIABLE=state:WEIGHT"),
+        ("query paper --ask readings", "no intervention"),
+        ("export paper --out paper.txt", ".xdsl"),
         ("query nothing", "tcga-breast"),
         ("query paper --given A", "VARIABLE=state"),
         ("query paper --given A=a0 --do A=a1", "A = a0 cannot happen"),

@@ -3,12 +3,15 @@
 import json
 import os
 import random
+import re
 from collections import Counter
 
 import pytest
 
 from core.errors import InputError, Question
 from core.examples.networks import example_network
+from core.rbn.exchange import FORMATS
+from core.rbn.files import read_network, write_network
 from core.rbn.json_format import from_json, to_json
 from core.rbn.network import Network
 from core.ssm.covariates import design_matrix, plan_covariates
@@ -109,6 +112,22 @@ def test_damaged_bytes(kind):
         return bytes(data[: rng.randrange(len(data))] if rng.random() < 0.2 else data)
 
     assert endings(damage, answer_and_read)["refusal"]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_damaged_networks_of_other_tools(kind):
+    words = re.split(r"(\W)", write_network(Network(example_network("paper")), kind))
+
+    def damage(rng):
+        changed = list(words)
+        changed[rng.randrange(len(words))] = rng.choice([*words, "-1", "nan", "1e999"])
+        return "".join(changed).encode()
+
+    def read(data, _):
+        for chances in Network(read_network(data, "network")).query().marginals.values():
+            assert sum(chances.values()) == pytest.approx(1)
+
+    assert endings(damage, read)["refusal"]
 
 
 def test_damaged_networks():

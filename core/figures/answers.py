@@ -15,6 +15,7 @@ from core.rbn.network import Marginals
 from core.rbn.scenario import Scenario
 
 BAR_PIXELS = 30
+MOST_BOLD_ARROWS = 50  # past this, only those of the outcome and the findings are dark
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ def scenario_figure(
     }
     known = {n: f for n, f in scenario.findings.items() if isinstance(f, str)} | scenario.settings
     canvas = draw_backdrop(rbn, layout, {}, present)
+    tags = {outcome: "outcome"}
+    tags |= {n: "known" if n in known else "evidence" for n in scenario.findings}
+    tags |= dict.fromkeys(scenario.settings, "set")
+    crowded = len(layout.causes) > MOST_BOLD_ARROWS
     cut = () if scenario.reading == "observing" else scenario.settings
     for (start, end), path in layout.causes.items():
         if (start, end) in lit.arrows:
@@ -50,15 +55,13 @@ def scenario_figure(
         elif end in cut or not {start, end} <= present:
             canvas.arrow(path, tint(MUTED, 0.5), 1.4, "dot")
         else:
-            canvas.arrow(path, tint(CAUSE_COLOUR, 0.4) if highlight else CAUSE_COLOUR, 1.4)
+            faint = highlight or (crowded and tags.keys().isdisjoint((start, end)))
+            canvas.arrow(path, tint(CAUSE_COLOUR, 0.25) if faint else CAUSE_COLOUR, 1.4)
     for (superior, frame), path in layout.levels.items():
         if any((superior, member) in lit.arrows for member in frame.members):
             canvas.arrow(path, ORANGE, 3.5)
 
     on_path = {name for arrow in lit.arrows for name in arrow} | set(lit.variables)
-    tags = {outcome: "outcome"}
-    tags |= {n: "known" if n in known else "evidence" for n in scenario.findings}
-    tags |= dict.fromkeys(scenario.settings, "set")
     for name, box in layout.nodes.items():
         if name in present:
             fixed = known.get(name) or lit.states.get(name)

@@ -21,6 +21,10 @@ type Arrow = tuple[str, str, Place]
 
 def check(rbn: RBN) -> RBN:
     check_structure(rbn)
+    return check_tables(rbn)
+
+
+def check_tables(rbn: RBN) -> RBN:
     for place, net in rbn.nets.items():
         for name, table in net.tables.items():
             states = [rbn.variables[member].states for member in (*table.parents, name)]

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from core.errors import InputError, listing
-from core.rbn.checks import check, check_joint_parents, check_structure, check_table_size
+from core.rbn.checks import check_joint_parents, check_structure, check_table_size, check_tables
 from core.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
 from core.records import Frozen
 
@@ -75,7 +75,7 @@ def from_json(data: bytes | str) -> RBN:
     for name, rows in file.joint_tables.items():
         check_joint_parents(outline, name, _parents(rows))
         joint[name] = _table(name, rows, outline.states, f"{name} given all its superiors")
-    return check(RBN(about, file.variables, nets_read, joint))
+    return check_tables(RBN(about, file.variables, nets_read, joint))
 
 
 def to_json(rbn: RBN) -> str:

@@ -72,15 +72,19 @@ def _eliminate(
     """Remove variables one by one, each time the one that adds the least weight of new links."""
     graph = [set(links) for links in graph]
     logs = [log(count) for count in counts]
+    alike = len(set(weights)) == 1
+
+    def weight_of(members: set[int]) -> int:
+        return len(members) * weights[0] if alike else sum(map(weights.__getitem__, members))
 
     def cost(v: int) -> tuple[float, float, int]:
         links = graph[v]
-        size = logs[v] + sum(logs[u] for u in links)
+        size = logs[v] + sum(map(logs.__getitem__, links))
         if size > log(MAX_ENTRIES) or len(links) >= MAX_CLIQUE_VARIABLES:
             return float("inf"), size, v
-        fill = sum(
-            weights[u] * (sum(weights[w] for w in links - graph[u]) - weights[u]) for u in links
-        )
+        fill = 0
+        for u in links:
+            fill += weights[u] * (weight_of(links - graph[u]) - weights[u])
         return fill, size, v
 
     costs = {v: cost(v) for v in range(len(graph))}

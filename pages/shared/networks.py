@@ -107,13 +107,14 @@ def open_network(title: str) -> Opened:
             width=260,
         )
         network = _compiled(paths[key])
-        with st.popover("Open or save"):
+        with (popover := st.popover("Open or save", key="files", on_change="rerun")):
             st.file_uploader(
                 f"Open a network: {', '.join(KINDS.values())}",
                 key="network_upload",
                 on_change=_take_upload,
             )
-            save_buttons(network)
+            if popover.open:
+                save_buttons(network)
     if error := st.session_state.pop("network_error", None):
         st.error(md(error), icon=":material/error:")
         if isinstance(error, Infeasible):

@@ -95,8 +95,8 @@ def time_clicks(page):
         report(view, [milliseconds(page, lambda b=b: click_bar(page, *b)) for b in bars])
     press(page, "Open or save")
     upload(page, real_file("networks/hepar2.bif"))
-    page.get_by_role("radio", name="What is likely?").click()
     page.locator(".js-plotly-plot", has_text="Cirrhosis").wait_for()
+    page.get_by_role("radio", name="What is likely?").click()
     bars = [(name, "present") for name in ("itching", "jaundice", "fatigue", "ascites", "nausea")]
     report(
         "A finding among 70", [milliseconds(page, lambda b=b: click_bar(page, *b)) for b in bars]

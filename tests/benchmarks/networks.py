@@ -32,10 +32,16 @@ def seconds(work, *arguments):
     return time.perf_counter() - start
 
 
+def report(what, ours, theirs):
+    print(f"{what:28} {ours * 1e3:7.2f} ms   pyAgrum {theirs * 1e3:8.2f} ms  {theirs / ours:5.1f}×")
+
+
 def both(name):
     data = real_file(f"networks/{name}").read_bytes()
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "peer.bif")).write_bytes(gzip.decompress(data) if ".gz" in name else data)
+        (path := Path(folder, "peer.bif")).write_bytes(
+            gzip.decompress(data) if ".gz" in name else data
+        )
         source = pyagrum.loadBN(str(path))
     inference, names = pyagrum.LazyPropagation(source), list(source.names())
 
@@ -57,7 +63,7 @@ def compare(name, rng):
     network, peer = both(name)
     pairs = [(seconds(network.query, f), seconds(peer, f)) for f in cases(network, QUERIES, rng)]
     ours, theirs = (median(own) for own in zip(*pairs, strict=True))
-    print(f"{name:14} one query    {ours * 1e3:7.2f} ms  pyAgrum {theirs * 1e3:8.2f}  {theirs / ours:5.1f}×")
+    report(f"{name}, one query", ours, theirs)
     if name in FILES[:2]:
         patients = cases(network, PATIENTS, rng)
 
@@ -76,7 +82,7 @@ def compare(name, rng):
             ("1,000 scored", lambda: score_patients(network, table, Outcome.of(network.rbn))),
         ):
             ours = median(seconds(work) for _ in range(5))
-            print(f"{'':14} {what:13}{ours * 1e3:7.2f} ms  pyAgrum {theirs * 1e3:8.2f}  {theirs / ours:5.1f}×")
+            report(f"{name}, {what}", ours, theirs)
 
 
 def refusals():
@@ -108,7 +114,8 @@ def main():
     rbn = many_mechanisms(30, rng.integers(10**6))
     network = Network(rbn)
     query = median(seconds(network.query, findings) for findings in cases(network, QUERIES, rng))
-    print(f"2^30 flattenings: a query {query * 1e3:.1f} ms, compiling {seconds(Network, rbn) * 1e3:.0f} ms")
+    compiling = seconds(Network, rbn)
+    print(f"2^30 flattenings: a query {query * 1e3:.1f} ms, compiling {compiling * 1e3:.0f} ms")
     refusals()
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from core.examples.networks import example_network
 from core.examples.trial import simulated_trial
 from core.rbn.json_format import to_json
-from tests.browser.driving import go_to, new_page, press, screenshot, settle, upload
+from tests.browser.driving import click_bar, go_to, new_page, press, screenshot, settle, upload
 
 MARKUP = "=<b>x</b> **y** [z](/z) ![i](/i) :red[r] :smile: $m$ `c`"
 MADE_BY_MARKUP = "a[href$='/z'], img[src$='/i'], .katex, code, .stMarkdownColoredText"
@@ -92,6 +92,27 @@ def test_in_a_network(browser, server, tmp_path):
     go_to(page, "Flattening")
     page.get_by_role("radio", name="a1").click()
     expect(page.locator("h3")).to_contain_text("That added")
+    assert_inert(page)
+    go_to(page, "Questions")
+    click_bar(page, f"{MARKUP}D", f"{MARKUP}d1")
+    expect(page.locator("h3")).to_contain_text("down from 68%")
+    for view in (
+        "What moved?",
+        "What to measure next?",
+        "What does it hang on?",
+        "Why?",
+        "Which mechanism?",
+        "What if?",
+    ):
+        page.get_by_role("radio", name=view).click()
+        assert_inert(page)
+    click_bar(page, f"{MARKUP}A", f"{MARKUP}a0")
+    expect(page.locator("h3")).to_contain_text("Left alone")
+    assert_inert(page)
+    page.get_by_role("radio", name="Compare").click()
+    settle(page)
+    press(page, "Save")
+    expect(page.locator("h3")).to_contain_text("as before")
     assert_inert(page)
     go_to(page, "Home")
     assert_inert(page)

@@ -40,7 +40,7 @@ def test_forecast_figures_are_valid_and_say_that_they_are_simulated(trial_fit):
 
 
 def texts(figure):
-    traces = [trace for trace in valid(figure).data if trace.mode == "text"]
+    traces = [trace for trace in valid(figure).data[:-1] if trace.mode == "text"]
     return {
         t: (x, y) for trace in traces for x, y, t in zip(trace.x, trace.y, trace.text, strict=True)
     }
@@ -52,7 +52,7 @@ def test_a_toggle_highlights_its_arrows_and_moves_no_node():
     marginals = Network(rbn).query({"A": "a1"}).marginals
     plain, toggled = (flattening_figure(rbn, graphs[i], marginals, graphs[0]) for i in (0, 1))
     assert [
-        sum(trace.line.color == ORANGE for trace in valid(f).data) for f in (plain, toggled)
+        sum(trace.line.color == ORANGE for trace in valid(f).data[:-1]) for f in (plain, toggled)
     ] == [0, 1]
     assert all(
         texts(plain)[f"<b>{name}</b>"] == texts(toggled)[f"<b>{name}</b>"] for name in "TABCD"

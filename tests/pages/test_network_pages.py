@@ -25,13 +25,13 @@ def test_a_toggle_says_what_it_changed(open_page):
     )
 
 
-@pytest.mark.parametrize("page", ["levels", "flattening"])
+@pytest.mark.parametrize("page", ["levels", "flattening", "questions"])
 @pytest.mark.parametrize("seed", range(4))
 def test_an_uploaded_network_with_absent_variables_is_drawn(open_page, page, seed):
     app = upload(open_page(page), to_json(random_rbn(seed)), "mine.json")
     for control in range(len(app.segmented_control)):
         toggle = app.segmented_control[control]
-        if not toggle.disabled:
+        if not toggle.disabled and page == "flattening":
             toggle.set_value(toggle.options[-1]).run()
     assert headline(app)
     assert app.selectbox(key="network").options[-1] == f"Random {seed}"

@@ -16,6 +16,17 @@ def ordinary(tables):
     return check(RBN(About(name=""), variables, nets))
 
 
+def beneath_two_coins(given_a, given_m):
+    def net(**chances):
+        return Net({name: Table((), np.array([1 - p, p])) for name, p in chances.items()})
+
+    variables = {name: Variable(states=(f"{name.lower()}0", f"{name.lower()}1")) for name in "AMX"}
+    nets = {TOP: net(A=0.5, M=0.5)}
+    nets |= {Place("A", f"a{i}"): net(X=p) for i, p in enumerate(given_a)}
+    nets |= {Place("M", f"m{i}"): net(X=p) for i, p in enumerate(given_m)}
+    return check(RBN(About(name=""), variables, nets))
+
+
 def many_mechanisms(count, seed=0):
     """Binary network variables in a random top net, each over three genes of its own."""
     rng, tops = np.random.default_rng(seed), [f"M{i}" for i in range(count)]
@@ -35,7 +46,9 @@ def grid(side):
         for i in range(side)
         for j in range(side)
     }
-    return ordinary({name: (own, np.full([2] * (len(own) + 1), 0.5)) for name, own in parents.items()})
+    return ordinary(
+        {name: (own, np.full([2] * (len(own) + 1), 0.5)) for name, own in parents.items()}
+    )
 
 
 def sampled(rbn, count, rng):
@@ -46,6 +59,8 @@ def sampled(rbn, count, rng):
         if place != TOP:
             rows = rows[codes[place.superior] == rbn.states[place.superior].index(place.state)]
         for name in TopologicalSorter({n: t.parents for n, t in tables.items()}).static_order():
-            chances = tables[name].probabilities[tuple(codes[p][rows] for p in tables[name].parents)]
+            chances = tables[name].probabilities[
+                tuple(codes[p][rows] for p in tables[name].parents)
+            ]
             codes[name][rows] = (chances.cumsum(-1)[..., :-1] < rng.random((len(rows), 1))).sum(-1)
     return pd.DataFrame({n: np.array(rbn.states[n], object)[own] for n, own in codes.items()})

@@ -3,19 +3,8 @@ import pytest
 
 from core.rbn.checks import check
 from core.rbn.max_entropy import Infeasible
-from core.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
 from core.rbn.network import Network, nearest_fit
-
-
-def beneath_two_coins(given_a, given_m):
-    def net(**chances):
-        return Net({name: Table((), np.array([1 - p, p])) for name, p in chances.items()})
-
-    variables = {name: Variable(states=(f"{name.lower()}0", f"{name.lower()}1")) for name in "AMX"}
-    nets = {TOP: net(A=0.5, M=0.5)}
-    nets |= {Place("A", f"a{i}"): net(X=p) for i, p in enumerate(given_a)}
-    nets |= {Place("M", f"m{i}"): net(X=p) for i, p in enumerate(given_m)}
-    return check(RBN(About(name=""), variables, nets))
+from tests.rbn.building import beneath_two_coins
 
 
 def x1_given_a_and_m(network):

@@ -48,7 +48,7 @@ def show(desk: Desk) -> None:
         st.caption(sentences.CAUSAL_ASSUMPTION)
     desk.draw(second, after, before, lambda *_: None)
     st.caption(md(f"Bars show “{second.name}”. An orange line runs from “{first.name}”."))
-    show_movements(desk, before, after)
+    show_movements(desk, before, after, [*second.findings, *second.settings])
 
 
 def _save(desk: Desk) -> None:

@@ -36,20 +36,25 @@ def choose_outcome(opened: Opened) -> Outcome:
 
 def edit_scenario(desk: Desk) -> None:
     scenario = desk.scenario
-    with st.popover("Findings", key="findings"):
-        _add(desk)
-        entries = {name: describe(name, finding) for name, finding in scenario.findings.items()}
-        entries |= {name: f"setting {describe(name, s)}" for name, s in scenario.settings.items()}
-        for name, words in entries.items():
-            st.button(
-                f"Remove {md(words)}",
-                key=f"remove_{name}",
-                on_click=desk.change,
-                args=(name,),
-                type="tertiary",
-                icon=":material/close:",
-            )
+    entries = {name: describe(name, finding) for name, finding in scenario.findings.items()}
+    entries |= {name: f"setting {describe(name, s)}" for name, s in scenario.settings.items()}
+    with (popover := st.popover("Findings", key="findings", on_change="rerun")):
+        if popover.open:  # or every click on the picture would wait for all this too
+            _add(desk)
+            _remove(desk, entries)
     st.button("Clear", on_click=desk.adopt, args=(Scenario(),), disabled=not entries)
+
+
+def _remove(desk: Desk, entries: dict[str, str]) -> None:
+    for name, words in entries.items():
+        st.button(
+            f"Remove {md(words)}",
+            key=f"remove_{name}",
+            on_click=desk.change,
+            args=(name,),
+            type="tertiary",
+            icon=":material/close:",
+        )
 
 
 def _add(desk: Desk) -> None:

@@ -1,5 +1,7 @@
 """What is likely?"""
 
+from collections.abc import Collection
+
 import streamlit as st
 
 from core.figures.answers import ranked_bars
@@ -31,7 +33,7 @@ def show(desk: Desk) -> None:
     )
     details = {
         "Which flattening?": lambda: _flattenings(desk),
-        "What moved?": lambda: show_movements(desk, before, now.marginals),
+        "What moved?": lambda: show_movements(desk, before, now.marginals, findings),
         "What to measure next?": lambda: _measurements(desk),
         "What does it hang on?": lambda: _sensitivity(desk),
         "Several at once": lambda: _together(desk),
@@ -61,9 +63,10 @@ def _flattenings(desk: Desk) -> None:
     st.caption(md(f"Each row gives, in order: {', '.join(desk.rbn.network_variables)}."))
 
 
-def show_movements(desk: Desk, before: Marginals, after: Marginals) -> None:
+def show_movements(desk: Desk, before: Marginals, after: Marginals, given: Collection[str]) -> None:
     table = movements(desk.rbn, before, after).sort_values("change", ascending=False)
-    moved = table[table["change"] > 0.0005].drop_duplicates("variable")[:MOST_BARS]
+    moved = table[(table["change"] > 0.0005) & ~table["variable"].isin(given)]
+    moved = moved.drop_duplicates("variable")[:MOST_BARS]
     if moved.empty:
         st.caption("No chance has moved.")
         return
