@@ -14,7 +14,12 @@ ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32" fill="none
 SECTIONS = {
     "": {"Home": "home"},
     "Forecast": {"Data": "table_chart", "Fit": "tune", "Patients": "monitor_heart"},
-    "Mechanisms": {"Levels": "layers", "Flattening": "account_tree", "Questions": "help"},
+    "Mechanisms": {
+        "Levels": "layers",
+        "Flattening": "account_tree",
+        "Questions": "help",
+        "Build": "construction",
+    },
 }
 
 

@@ -7,9 +7,12 @@ import streamlit as st
 
 from core.errors import listing
 from core.figures.network import flattening_figure
+from core.rbn import questions
 from core.rbn.flattening import causes, flatten, is_present
 from core.rbn.model import TOP, Place
 from core.rbn.network import ImpossibleEvidence, Marginals
+from core.rbn.outcome import Outcome
+from core.rbn.scenario import Scenario
 from core.words import percent
 from pages.shared.networks import open_network, provenance, save_buttons
 from pages.shared.text import md
@@ -89,6 +92,10 @@ else:
     sentence = "Nothing lies beneath this network's variables, so it is its own flattening."
 with st.container(height=68, border=False):  # fixed, so that the picture beneath stays still
     answer(sentence)
+if rbn.about.outcome:
+    now, since = Scenario(findings=assignment), Scenario(findings=seen[0] or assignment)
+    with st.container(height=28, border=False):
+        st.markdown(md(questions.chance(network, now, Outcome.of(rbn), since)[0]))
 chart(flattening_figure(opened.drawn, flattening, marginals, before), "flattening")
 st.caption(
     "Bars show the chances for a patient known to have the chosen values. Solid arrows are "

@@ -5,17 +5,19 @@ import streamlit as st
 from core.errors import InputError, counted
 from core.examples.trial import SCORES
 from core.workspace.jobs import Job
+from core.workspace.saved_build import SavedBuild
 from core.workspace.saved_fit import SavedFit
 from core.workspace.store import SavedNetwork, SavedScenario
 from pages.shared import networks, server, state
+from pages.shared.building.draft import RESULT, go_to
 from pages.shared.fits import open_trial
 from pages.shared.text import md
 
-type Saved = SavedFit | SavedNetwork | SavedScenario
+type Saved = SavedFit | SavedBuild | SavedNetwork | SavedScenario
 
 STATES = {
     "queued": ":blue-badge[Waiting its turn]",
-    "running": ":blue-badge[Fitting]",
+    "running": ":blue-badge[Working]",
     "cancelled": ":gray-badge[Cancelled]",
     "failed": ":red-badge[Failed]",
 }
@@ -35,6 +37,13 @@ def describe_fit(saved: SavedFit) -> str:
 
 
 def describe(item: Saved) -> str:
+    if isinstance(item, SavedBuild):
+        request = item.request
+        return (
+            f"**{md(request.spec.name)}** · the learning and checks of a network · "
+            f"{counted(request.patients, 'patient')} · "
+            f"{request.created.astimezone():%d %b %Y, %H:%M} {STATES.get(Job(item).status().state, '')}"
+        )
     if isinstance(item, SavedScenario):
         return f"**{md(item.scenario().name)}** · a scenario: {md(item.scenario())}"
     return describe_fit(item) if isinstance(item, SavedFit) else networks.describe(item)
@@ -44,6 +53,10 @@ def open_saved(item: Saved) -> None:
     if isinstance(item, SavedFit):
         state.open_fit(item)
         st.switch_page(state.page("patients"))
+    elif isinstance(item, SavedBuild):
+        item.folder.touch()
+        go_to(RESULT)
+        st.switch_page(state.page("build"))
     elif isinstance(item, SavedScenario):
         networks.choose(item.network, item.scenario())
         st.switch_page(state.page("questions"))
@@ -100,19 +113,18 @@ with mechanisms:
         if st.button("Open the breast cancer network", type="primary"):
             networks.choose("tcga-breast")
             st.switch_page(state.page("levels"))
-        if st.button("Open a five-variable example"):
-            networks.choose("paper")
-            st.switch_page(state.page("levels"))
+        if st.button("Learn one from my tables"):
+            st.switch_page(state.page("build"))
 
 st.subheader("Saved work", anchor=False)
 workspace = state.workspace()
-fits = workspace.fits()
+jobs: list[SavedFit | SavedBuild] = [*workspace.fits(), *workspace.builds()]
 others: list[SavedNetwork | SavedScenario] = [*workspace.networks(), *workspace.scenarios()]
-for fit in fits:
-    saved_row(fit, fit.key)
+for job in jobs:
+    saved_row(job, job.key)
 for other in others:
     saved_row(other, other.path.stem)
 where = (
     "on the server, for this browser alone" if server.is_shared() else f"in {md(workspace.root)}"
 )
-st.caption(f"{'' if fits or others else 'Nothing yet. '}Saved work is kept {where}.")
+st.caption(f"{'' if jobs or others else 'Nothing yet. '}Saved work is kept {where}.")

@@ -23,7 +23,7 @@ openable = rbn.network_variables
 
 def open_clicked() -> None:
     for point in st.session_state["levels"]["selection"]["points"]:
-        if (name := point.get("customdata", [None])[0]) in openable:
+        if (name := next(iter(point.get("customdata") or ()), None)) in openable:
             st.session_state[choice] = name
 
 

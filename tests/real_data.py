@@ -7,6 +7,7 @@ import pytest
 
 from core.ssm.intake.mapping import Mapping
 from core.ssm.intake.reading import read_cohort
+from core.tables.merging import merge
 from core.tables.reading import read_table
 
 DATA = Path(os.environ.get("UNDERCURRENT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -21,6 +22,11 @@ def real_file(name):
     if not (DATA / name).exists():
         needs(f"The study file {name} is not here. UNDERCURRENT_TEST_DATA names its folder.")
     return DATA / name
+
+
+def real_tables(folder, *names):
+    paths = [real_file(f"cancer/{folder}/{name}") for name in names]
+    return merge([read_table(path.read_bytes(), path.name) for path in paths])
 
 
 def real_cohort(name, **mapping):

@@ -56,7 +56,7 @@ def test_fit_writes_its_three_files_and_asking_twice_costs_nothing(run, monkeypa
     assert len(forecast) == 42 * 19
     assert forecast[["converged", "simulated"]].all(axis=None)
 
-    monkeypatch.delattr("core.workspace.worker.fit_cohort")
+    monkeypatch.delattr("core.ssm.fitting.fit_cohort")
     assert run(f"{line} second")[0] == 0
     assert pd.read_csv("second/forecast.csv").equals(forecast)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from core.cli import forecasts, networks
+from core.cli import forecasts, learning, networks
 from core.cli.cohort_options import how_to_answer
 from core.cli.talking import tell
 from core.errors import InputError, Question
@@ -16,6 +16,7 @@ from core.errors import InputError, Question
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(forecasts.app)
 app.add_typer(networks.app)
+app.add_typer(learning.app)
 
 
 @app.callback(invoke_without_command=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from core.cli.cohort_options import reads_cohort
-from core.cli.talking import tell
+from core.cli.talking import progress_bar, tell
 from core.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,15 +80,10 @@ def fit(
 
 
 def _run_with_progress(job: Any) -> None:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Starting", total=1)
+    with progress_bar() as listen:
         from core.workspace.worker import run
 
         job.requeue()
-        run(job, lambda now: bar.update(task, description=now.stage, completed=now.share))
+        run(job, listen)
     if not job.saved.is_finished:
-        raise InputError(job.status().message or "The fit was cancelled.")
+        raise InputError(job.status().message or "It was cancelled.")

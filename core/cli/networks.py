@@ -26,6 +26,7 @@ OutcomeOption = Annotated[
 
 
 class Ask(StrEnum):
+    chance = auto()
     evidence = auto()
     flattenings = auto()
     story = auto()
@@ -58,14 +59,13 @@ def query(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Print the probability of each state of each variable, or answer another question."""
-    from core.rbn.control import intervene
+    from core.rbn.control import Reading, intervene
 
     opened, settings = _open(network, nearest), _pairs(do)
     findings = _findings(opened, given, likelihood)
+    reading: Reading = "constitutive" if constitutive else "surgical"
     if not (ask or joint):
-        answer = intervene(
-            opened, settings, findings, "constitutive" if constitutive else "surgical"
-        )
+        answer = intervene(opened, settings, findings, reading)
         lines = (
             f"{name}: {', '.join(f'{state} {p:.1%}' for state, p in chances.items())}"
             for name, chances in answer.marginals.items()
@@ -74,15 +74,20 @@ def query(
         return
 
     from core.rbn import questions
+    from core.rbn.scenario import Scenario
     from core.tables.export import to_csv
 
     if ask and joint:
         raise InputError("Use --ask or --joint, not both.")
-    if constitutive and ask != Ask.readings:
-        raise InputError("--constitutive is for the marginals. See also --ask readings.")
+    if constitutive and ask not in (Ask.readings, Ask.chance):
+        raise InputError("--constitutive is for the marginals and --ask chance.")
     about = _outcome(opened, outcome)
     if ask == Ask.readings:
         sentence, table = questions.readings(opened, settings, findings, about)
+    elif ask == Ask.chance:
+        scenario = Scenario(findings=findings, settings=settings, reading=reading)
+        since = Scenario(findings=findings if settings else {}, reading=reading)
+        sentence, table = questions.chance(opened, scenario, about, since)
     elif joint:
         sentence, table = questions.together(opened.surgical(settings), findings, joint)
     else:

@@ -3,11 +3,22 @@
 from pathlib import Path
 
 from core.rbn.json_format import from_json
+from core.rbn.learning.spec import Spec, spec_from_json
 from core.rbn.model import RBN
 
 FOLDER = Path(__file__).parent
-EXAMPLES = ("tcga-breast", "paper")
+LEARNED = ("tcga-breast", "tcga-glioma", "nci60")
+EXAMPLES = (*LEARNED, "paper")
 
 
 def example_network(name: str) -> RBN:
     return from_json((FOLDER / f"{name}.json").read_bytes())
+
+
+def example_spec(name: str) -> Spec:
+    return spec_from_json((FOLDER / f"{name}.spec.json").read_bytes())
+
+
+def template(name: str = LEARNED[0]) -> Spec:
+    """An example's model, with nothing that is said of its own data. The first is the paper's."""
+    return example_spec(name).changed(name=Spec().name, description="", credit="")

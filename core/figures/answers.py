@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from core.figures import style
 from core.figures.canvas import MARK, Canvas
 from core.figures.graph_layout import Arrow, Box, lay_out
-from core.figures.nodes import CAUSE_COLOUR, draw_absent, draw_backdrop, draw_node
+from core.figures.nodes import CAUSE_COLOUR, draw_absent, draw_backdrop, draw_cause, draw_node
 from core.figures.style import BLUE, INK, MUTED, ORANGE, PAPER, as_text, tint
 from core.rbn.model import RBN
 from core.rbn.network import Marginals
@@ -51,12 +51,13 @@ def scenario_figure(
     cut = () if scenario.reading == "observing" else scenario.settings
     for (start, end), path in layout.causes.items():
         if (start, end) in lit.arrows:
-            canvas.arrow(path, ORANGE, 3.5)
+            draw_cause(canvas, rbn.nets, (start, end), path, ORANGE, 3.5)
         elif end in cut or not {start, end} <= present:
             canvas.arrow(path, tint(MUTED, 0.5), 1.4, "dot")
         else:
             faint = highlight or (crowded and tags.keys().isdisjoint((start, end)))
-            canvas.arrow(path, tint(CAUSE_COLOUR, 0.25) if faint else CAUSE_COLOUR, 1.4)
+            colour = tint(CAUSE_COLOUR, 0.25) if faint else CAUSE_COLOUR
+            draw_cause(canvas, rbn.nets, (start, end), path, colour)
     for (superior, frame), path in layout.levels.items():
         if any((superior, member) in lit.arrows for member in frame.members):
             canvas.arrow(path, ORANGE, 3.5)

@@ -36,8 +36,17 @@ class Canvas:
         corners = [(x, y), (right, y), (right, bottom), (x, bottom), (x, y), (None, None)]
         self._paths[layer, fill, edge, width, dash] += corners
 
-    def arrow(self, path: Sequence[Point], colour: str, width: float, dash: str = "solid") -> None:
+    def arrow(
+        self,
+        path: Sequence[Point],
+        colour: str,
+        width: float,
+        dash: str = "solid",
+        head: bool = True,
+    ) -> None:
         self._paths[ARROW, None, colour, width, dash] += [*path, (None, None)]
+        if not head:
+            return
         # An unseen marker before each head gives it its direction.
         self._heads += [(*path[-2], colour, 0), (*path[-1], colour, 9 + 1.5 * width)]
 

@@ -7,10 +7,10 @@ import plotly.graph_objects as go
 
 from core.figures.canvas import Canvas
 from core.figures.graph_layout import Arrow, Layout, lay_out, lay_out_net, node_size
-from core.figures.nodes import CAUSE_COLOUR, draw_absent, draw_backdrop, draw_node
+from core.figures.nodes import CAUSE_COLOUR, draw_absent, draw_backdrop, draw_cause, draw_node
 from core.figures.style import ORANGE, tint
 from core.rbn.flattening import causes
-from core.rbn.model import RBN, Place
+from core.rbn.model import RBN, TOP, Place
 from core.rbn.network import Marginals
 
 
@@ -18,8 +18,8 @@ def levels_figure(rbn: RBN, opened: str | None) -> go.Figure:
     """Every variable, and every arrow that any net has."""
     layout = lay_out(rbn, bars=False)
     canvas = draw_backdrop(rbn, layout, {}, rbn.variables)
-    for path in layout.causes.values():
-        canvas.arrow(path, CAUSE_COLOUR, 1.4)
+    for arrow, path in layout.causes.items():
+        draw_cause(canvas, rbn.nets, arrow, path)
     for name, box in layout.nodes.items():
         draw_node(canvas, rbn, name, box, None, outline=ORANGE if name == opened else None)
     return canvas.figure()
@@ -31,13 +31,14 @@ def flattening_figure(
     """Arrows that differ from the flattening `before` stand out."""
     layout, assignment = lay_out(rbn, bars=True), flattening.graph["assignment"]
     canvas = draw_backdrop(rbn, layout, assignment, flattening)
+    nets = {p: net for p, net in rbn.nets.items() if p == TOP or p in assignment.items()}
     now = causes(flattening)
     earlier = now if before is None else causes(before)
     for arrow, path in layout.causes.items():
         if arrow in now and arrow in earlier:
-            canvas.arrow(path, CAUSE_COLOUR, 1.4)
+            draw_cause(canvas, nets, arrow, path)
         elif arrow in now:
-            canvas.arrow(path, ORANGE, 3.5)
+            draw_cause(canvas, nets, arrow, path, ORANGE, 3.5)
         elif arrow in earlier:
             canvas.arrow(path, tint(ORANGE, 0.5), 2, "dot")
     for name, box in layout.nodes.items():
@@ -52,12 +53,12 @@ def net_figure(rbn: RBN, place: Place, marginals: Marginals) -> go.Figure:
     """One value's net. Arrows that its siblings do not all have stand out."""
     layout, net = nets_layout(rbn, place.superior), rbn.nets[place]
     canvas = Canvas(layout.bands[""].width, layout.height)
-    siblings = [
-        rbn.nets.get(Place(place.superior, s)) for s in rbn.variables[place.superior].states
-    ]
+    states = () if place == TOP else rbn.variables[place.superior].states
+    siblings = [rbn.nets.get(Place(place.superior, state)) for state in states]
     for arrow in net.arrows:
         common = all(other is not None and arrow in other.arrows for other in siblings)
-        canvas.arrow(layout.causes[arrow], *((CAUSE_COLOUR, 1.4) if common else (ORANGE, 3)))
+        look = (CAUSE_COLOUR, 1.4) if common else (ORANGE, 3)
+        draw_cause(canvas, {place: net}, arrow, layout.causes[arrow], *look)
     for name, box in layout.nodes.items():
         if name in net.tables:
             draw_node(canvas, rbn, name, box, marginals.get(name))

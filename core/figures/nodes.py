@@ -1,12 +1,12 @@
 """The parts of a network's picture: levels, frames, and nodes with their bars."""
 
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from core.figures.canvas import BAND, BAR, FRAME, MARK, NODE, Canvas
-from core.figures.graph_layout import HEADER, MOST_ROWS, ROW, WIDTH, Box, Layout
+from core.figures.graph_layout import HEADER, MOST_ROWS, ROW, WIDTH, Arrow, Box, Layout, Point
 from core.figures.style import FAINT, INK, LEVEL_COLOURS, MUTED, ORANGE, PAPER, as_text, tint
-from core.rbn.model import ABSENT, RBN
+from core.rbn.model import ABSENT, RBN, Net, Place
 from core.words import percent
 
 type Chances = dict[str, float]
@@ -43,6 +43,32 @@ def draw_backdrop(
         if superior in present and any(member in present for member in frame.members):
             canvas.arrow(path, level_colour(rbn, rbn.level(superior)), 2, "dash")
     return canvas
+
+
+def draw_cause(
+    canvas: Canvas,
+    nets: Mapping[Place, Net],
+    arrow: Arrow,
+    path: Sequence[Point],
+    colour: str = CAUSE_COLOUR,
+    width: float = 1.4,
+) -> None:
+    """An arrow of these `nets`. It has no head if none of them can tell its direction."""
+    found = {place: net.support[arrow] for place, net in nets.items() if arrow in net.support}
+    canvas.arrow(
+        path, colour, width, head=not found or not all(s.undecided for s in found.values())
+    )
+    if found:
+        lines = [f"<b>{as_text(' → '.join(arrow))}</b>"]
+        for place, own in found.items():
+            parts = [
+                "" if own.strength is None else f"in {own.strength:.0%} of resamples",
+                "required" * own.required,
+                "direction undecided" * own.undecided,
+            ]
+            lines.append(as_text(f"{place.state or 'Top net'}: {', '.join(filter(None, parts))}"))
+        x, y = path[len(path) // 2]
+        canvas.target(Box(x - 6, y - 6, 12, 12), "<br>".join(lines), [])
 
 
 def draw_node(

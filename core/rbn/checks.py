@@ -85,6 +85,9 @@ def _check_variables(rbn: RBN) -> None:
             raise InputError(f"{name} has {len(states):,} states. It may have 1 to {MAX_STATES:,}.")
         if len(set(states)) < len(states):
             raise InputError(f"{name} has the same state twice: {listing(states)}.")
+        cuts = list(variable.cuts)
+        if cuts and (len(cuts) != len(states) - 1 or cuts != sorted(set(cuts))):
+            raise InputError(f"{name} needs a cut between each two states, and they have to rise.")
         # A variable of the top net is never absent, so there the word is free.
         if ABSENT in states and (TOP not in rbn.nets or name not in rbn.nets[TOP].tables):
             raise InputError(f"{name} has a state '{ABSENT}', which is reserved below the top net.")
@@ -115,6 +118,10 @@ def _check_table(table: Table, states: list[tuple[str, ...]], what: str) -> None
     probabilities = table.probabilities
     if probabilities.shape != tuple(map(len, states)):
         raise InputError(f"{what} does not have one entry for each combination of states.")
+    if (covariance := table.hazard_covariance) is not None:
+        side = sum(probabilities.shape) - 1
+        if covariance.shape != (side, side) or len(states[-1]) < 2 or abs(covariance).max() > 100:
+            raise InputError(f"{what} has a hazard covariance that does not fit it.")
     totals = probabilities.sum(axis=-1)
     wrong = ~(abs(totals - 1) <= SUM_TOLERANCE) | (probabilities < 0).any(axis=-1)
     if wrong.any():

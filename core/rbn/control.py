@@ -32,9 +32,17 @@ ONLY_OBSERVING = "it is the same as observing"
 def intervene(
     network: Network, settings: Mapping[str, str], findings: Findings, reading: Reading
 ) -> Answer:
+    changed, known = prepared(network, settings, findings, reading)
+    return changed.query(known)
+
+
+def prepared(
+    network: Network, settings: Mapping[str, str], findings: Findings, reading: Reading
+) -> tuple[Network, Findings]:
+    """The network and the findings whose plain answer is this reading's."""
     rbn, settings = network.rbn, network.settings(settings)
     if reading == "surgical":
-        return network.surgical(settings).query(findings)
+        return network.surgical(settings), findings
     others = {}
     for (name, [weights]), finding in zip(
         network.likelihoods(findings).items(), findings.values(), strict=True
@@ -53,13 +61,13 @@ def intervene(
                 for name, state in settings.items()
             }
         )
-    return network.query(others | settings)
+    return network, others | settings
 
 
 def _cut_from_peers(network: Network, name: str) -> Factor:
     """The variable's marginal in each net."""
     rbn = network.rbn
-    peers = tuple(range(len(rbn.superiors(name)), len(rbn.conditions(name))))
+    peers = tuple(range(len(rbn.superiors(name)) - len(rbn.conditions(name)) - 1, -1))
 
     def in_each_net(source: Network) -> Floats:
         family = source.families[name][..., : len(rbn.variables[name].states)]

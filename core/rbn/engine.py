@@ -26,7 +26,11 @@ ALMOST_ZERO = 1e-100
 @dataclass(frozen=True, eq=False)
 class Factor:
     variables: tuple[str, ...]
-    values: Floats
+    values: Floats  # an axis a variable, perhaps after one that runs along the batch
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape[-len(self.variables) :]
 
 
 class Projection:
@@ -67,7 +71,7 @@ class Projection:
 class Engine:
     def __init__(self, factors: Sequence[Factor], tree: JunctionTree | None = None) -> None:
         """A `tree` planned for other factors serves too, if these fit its cliques."""
-        sizes = {v: n for f in factors for v, n in zip(f.variables, f.values.shape, strict=True)}
+        sizes = {v: n for f in factors for v, n in zip(f.variables, f.shape, strict=True)}
         self.tree = tree = tree or plan((factor.variables for factor in factors), sizes)
         self.factors, cliques = factors, tree.cliques
         self._own_size = [prod(tree.sizes[name] for name in clique.own) for clique in cliques]
@@ -87,8 +91,11 @@ class Engine:
         self._potentials = [np.ones((prod(tree.sizes[v] for v in c.variables), 1)) for c in cliques]
         for factor in factors:
             i, projection, axes = self._seat(factor.variables)
-            values = np.ascontiguousarray(factor.values.transpose(axes)).reshape(-1, 1)
-            projection.multiply(self._potentials[i], values, out=self._potentials[i])
+            values = factor.values.reshape(-1, *factor.shape).transpose(*np.add(axes, 1), 0)
+            values, own = values.reshape(-1, values.shape[-1]), self._potentials[i]
+            room = own if own.shape[1] >= values.shape[1] else None
+            self._potentials[i] = projection.multiply(own, np.ascontiguousarray(values), room)
+        self.batch = max(potential.shape[1] for potential in self._potentials)
 
     def _seat(self, scope: Sequence[str]) -> tuple[int, Projection, list[int]]:
         """A scope's clique, its projection there, and its axes in the clique's order."""
@@ -120,20 +127,29 @@ class Engine:
         joined = {v: parts[0] if len(logs) == 1 else np.vstack(parts) for v, parts in found.items()}
         return joined, np.concatenate(logs)
 
-    def expected_counts(self, likelihoods: Likelihoods) -> tuple[list[Floats], Floats]:
-        """Each factor's P(variables | evidence), summed over the batch; and log P(evidence)."""
-        totals = [np.zeros_like(potential) for potential in self._potentials]
-        logs = []
+    def expected_counts(
+        self, likelihoods: Likelihoods, weights: Floats | None = None
+    ) -> tuple[list[Floats], Floats]:
+        """Each factor's P(variables | evidence), summed over the batch; and log P(evidence).
+
+        With `weights` as [batch, kind], there is one sum of each kind, along a leading axis.
+        """
+        kinds = 1 if weights is None else weights.shape[1]
+        totals = [np.zeros((len(potential), kinds)) for potential in self._potentials]
+        logs, done = [], 0
         for part in self._parts(likelihoods):
             beliefs, log_evidence = self._calibrate(part)
             logs.append(log_evidence)
+            size, done = len(log_evidence), done + len(log_evidence)
+            own = np.ones((size, 1)) if weights is None else weights[done - size : done]
             for total, belief in zip(totals, beliefs, strict=True):
-                total += belief.sum(axis=1, keepdims=True)
+                total += belief @ own
         counts = []
         for factor in self.factors:
             i, projection, axes = self._seat(factor.variables)
-            ordered = projection.total(totals[i]).reshape([factor.values.shape[a] for a in axes])
-            counts.append(ordered.transpose(np.argsort(axes)))
+            ordered = projection.total(totals[i]).reshape(*(factor.shape[a] for a in axes), kinds)
+            by_kind = ordered.transpose(-1, *np.argsort(axes))
+            counts.append(by_kind[0] if weights is None else by_kind)
         return counts, np.concatenate(logs)
 
     def gradients(self, likelihoods: Likelihoods) -> tuple[list[Floats], float]:

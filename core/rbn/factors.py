@@ -1,6 +1,7 @@
 """An RBN as one factor a variable: P(variable | parents, direct superiors).
 
-Their product is the joint distribution, so no query ever enumerates flattenings.
+Their product is the joint distribution, so no query ever enumerates flattenings. Tables may have a
+leading axis of posterior draws, and then the factors have it too.
 """
 
 from math import prod
@@ -36,16 +37,24 @@ def aligned(rbn: RBN, name: str, place: Place) -> Floats:
         (0, len(rbn.states[parent]) - len(rbn.variables[parent].states)) for parent in table.parents
     ]
     values = table.probabilities / table.probabilities.sum(axis=-1, keepdims=True)
+    draws = values.shape[: -len(table.parents) - 1]
     if any(after for _, after in lacking):
-        values = np.pad(values, [*lacking, (0, 0)], constant_values=1 / values.shape[-1])
-    order = np.argsort([conditions.index(parent) for parent in table.parents])
+        padding = [*[(0, 0)] * len(draws), *lacking, (0, 0)]
+        values = np.pad(values, padding, constant_values=1 / values.shape[-1])
     shape = [len(rbn.states[c]) if c in table.parents else 1 for c in conditions]
-    return values.transpose([*order, -1]).reshape([*shape, -1])
+    return _in_order(values, table.parents, conditions).reshape([*draws, *shape, -1])
+
+
+def _in_order(values: Floats, parents: tuple[str, ...], conditions: tuple[str, ...]) -> Floats:
+    first = values.ndim - len(parents) - 1
+    order = np.argsort([conditions.index(parent) for parent in parents])
+    return values.transpose([*range(first), *(first + order), -1])
 
 
 def with_absence(rbn: RBN, name: str, when_present: Floats) -> Factor:
     """The factor that is `when_present` wherever one of the variable's nets is selected."""
-    values, count = np.zeros(shape_of(rbn, name)), len(rbn.variables[name].states)
+    shape, count = shape_of(rbn, name), len(rbn.variables[name].states)
+    values = np.zeros((*when_present.shape[: -len(shape)], *shape))
     present = sum(selects(rbn, name, place) for place in rbn.places[name]) > np.zeros(())
     values[..., :count] = when_present * present
     values[..., count:] = ~present
@@ -62,10 +71,8 @@ def plain_factor(rbn: RBN, name: str) -> Factor:
 def given_factor(rbn: RBN, name: str) -> Factor:
     """For a variable with a joint table. Only the nets decide where it is absent."""
     table, count = rbn.joint_tables[name], len(rbn.variables[name].states)
-    order = [table.parents.index(condition) for condition in rbn.conditions(name)]
-    return with_absence(
-        rbn, name, conditional(table.probabilities.transpose([*order, -1])[..., :count])
-    )
+    values = _in_order(table.probabilities, table.parents, rbn.conditions(name))
+    return with_absence(rbn, name, conditional(values[..., :count]))
 
 
 def set_factor(rbn: RBN, name: str, state: str) -> Factor:

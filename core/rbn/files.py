@@ -26,12 +26,17 @@ def read_network(data: bytes, name: str) -> RBN:
         return apart(len(data), read_exchanged, text, kind, name)
 
 
+def kind_of(suffix: str) -> str:
+    if (kind := SUFFIXES.get(suffix.lower().removeprefix("."))) is None:
+        raise InputError(f"A network file ends in one of {listing(f'.{s}' for s in SUFFIXES)}.")
+    return kind
+
+
 def write_network(
     network: Network, suffix: str, assignment: Mapping[str, str] | None = None
 ) -> str:
     """The whole network, or the flattening for an `assignment`."""
-    if (kind := SUFFIXES.get(suffix.lower().removeprefix("."))) is None:
-        raise InputError(f"A network file ends in one of {listing(f'.{s}' for s in SUFFIXES)}.")
+    kind = kind_of(suffix)
     if assignment is not None:
         rbn = flattening_as_ordinary(network, assignment)
     else:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 from math import prod
 from typing import Any, Literal
@@ -12,11 +13,11 @@ from pydantic import Field
 
 from core.errors import InputError, listing
 from core.rbn.checks import check_joint_parents, check_structure, check_table_size, check_tables
-from core.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
+from core.rbn.model import RBN, TOP, About, Net, Place, Support, Table, Variable
 from core.records import Frozen
 
 FORMAT = "undercurrent-rbn"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 100_000_000
 
 type States = dict[str, tuple[str, ...]]
@@ -25,16 +26,24 @@ type States = dict[str, tuple[str, ...]]
 class _Row(Frozen):
     given: dict[str, str] = Field(default_factory=dict)
     p: dict[str, float]
+    n: float | None = Field(default=None, gt=0)
+
+
+class _Arrow(Support):
+    cause: str
+    effect: str
 
 
 class _Net(Frozen):
     patients: int | None = None
     tables: dict[str, list[_Row]]
+    arrows: list[_Arrow] = Field(default_factory=list)
+    hazard_covariances: dict[str, list[list[float]]] = Field(default_factory=dict)
 
 
 class _File(About):
     format: Literal["undercurrent-rbn"]
-    version: Literal[1]
+    version: Literal[1, 2]
     variables: dict[str, Variable]
     top: _Net
     beneath: dict[str, dict[str, _Net]] = Field(default_factory=dict)
@@ -64,13 +73,7 @@ def from_json(data: bytes | str) -> RBN:
     check_structure(outline)
 
     own = {name: variable.states for name, variable in file.variables.items()}
-    nets_read = {
-        place: Net(
-            {n: _table(n, rows, own, f"{n} in {place}") for n, rows in net.tables.items()},
-            net.patients,
-        )
-        for place, net in written.items()
-    }
+    nets_read = {place: _net(place, net, own) for place, net in written.items()}
     joint = {}
     for name, rows in file.joint_tables.items():
         check_joint_parents(outline, name, _parents(rows))
@@ -83,7 +86,15 @@ def to_json(rbn: RBN) -> str:
 
     def written(net: Net) -> _Net:
         tables = {name: _rows(name, table, own) for name, table in net.tables.items()}
-        return _Net(patients=net.patients, tables=tables)
+        arrows = [_Arrow(cause=a, effect=b, **dict(own)) for (a, b), own in net.support.items()]
+        covariances = {
+            name: table.hazard_covariance.tolist()
+            for name, table in net.tables.items()
+            if table.hazard_covariance is not None
+        }
+        return _Net(
+            patients=net.patients, tables=tables, arrows=arrows, hazard_covariances=covariances
+        )
 
     beneath: dict[str, dict[str, _Net]] = {}
     for place, net in rbn.nets.items():
@@ -91,7 +102,7 @@ def to_json(rbn: RBN) -> str:
             beneath.setdefault(place.superior, {})[place.state] = written(net)
     file = _File(
         format="undercurrent-rbn",
-        version=1,
+        version=2,
         **dict(rbn.about),
         variables=rbn.variables,
         top=written(rbn.nets[TOP]),
@@ -101,7 +112,7 @@ def to_json(rbn: RBN) -> str:
     content = {"format": FORMAT, "version": VERSION} | file.model_dump(exclude_defaults=True)
     text = json.dumps(content, indent=1, ensure_ascii=False)
     # Each row goes on one line, so that a table reads as a table.
-    return re.sub(r"\n( +)\{\n(.*?)\n\1\}", _one_line, text, flags=re.DOTALL) + "\n"
+    return re.sub(r"\n( +)[{[]\n(.*?)\n\1[]}]", _one_line, text, flags=re.DOTALL) + "\n"
 
 
 def _one_line(row: re.Match[str]) -> str:
@@ -124,11 +135,25 @@ def _outline(net: _Net) -> Net:
     return Net({name: Table(_parents(rows), np.empty(0)) for name, rows in net.tables.items()})
 
 
+def _net(place: Place, net: _Net, states: States) -> Net:
+    tables = {n: _table(n, rows, states, f"{n} in {place}") for n, rows in net.tables.items()}
+    for name, rows in net.hazard_covariances.items():
+        if name not in tables or any(len(row) != len(rows) for row in rows):
+            raise InputError(f"In {place}, the hazard covariance of {name} fits no table.")
+        tables[name] = replace(tables[name], hazard_covariance=np.array(rows))
+    fields = set(Support.model_fields)
+    support = {(a.cause, a.effect): Support(**a.model_dump(include=fields)) for a in net.arrows}
+    if strangers := support.keys() - set(Net(tables).arrows):
+        named = listing(map(" → ".join, sorted(strangers)))
+        raise InputError(f"In {place}, no table has these arrows: {named}.")
+    return Net(tables, net.patients, support)
+
+
 def _table(name: str, rows: list[_Row], states: States, what: str) -> Table:
     parents = _parents(rows)
     shape = [len(states[member]) for member in (*parents, name)]
     check_table_size(prod(shape), f"The table of {what}")
-    by_key: dict[tuple[str, ...], list[float]] = {}
+    by_key: dict[tuple[str, ...], _Row] = {}
     for row in rows:
         given = listing(f"{parent} = {state}" for parent, state in row.given.items())
         where = f"The table of {what}{', where ' if given else ''}{given},"
@@ -141,23 +166,30 @@ def _table(name: str, rows: list[_Row], states: States, what: str) -> Table:
             raise InputError(f"{where} needs one probability each for {listing(states[name])}.")
         if (key := tuple(row.given[parent] for parent in parents)) in by_key:
             raise InputError(f"{where} has two rows.")
-        by_key[key] = [row.p[state] for state in states[name]]
+        by_key[key] = row
     ordered = []
     for key in product(*(states[parent] for parent in parents)):
         if key not in by_key:
             given = listing(map(" = ".join, zip(parents, key, strict=True)))
             raise InputError(f"The table of {what} has no row{' for ' if given else ''}{given}.")
         ordered.append(by_key[key])
-    return Table(parents, np.reshape(ordered, shape))
+    chances = np.reshape([[row.p[state] for state in states[name]] for row in ordered], shape)
+    if all(row.n is None for row in rows):
+        return Table(parents, chances)
+    if any(row.n is None for row in rows):
+        raise InputError(f"The table of {what} has an n in some rows only.")
+    return Table(parents, chances, np.array([row.n for row in ordered]).reshape(shape[:-1]))
 
 
 def _rows(name: str, table: Table, states: States) -> list[_Row]:
     keys = product(*(states[parent] for parent in table.parents))
     values = table.probabilities.reshape(-1, len(states[name])).tolist()
+    weights = [None] * len(values) if table.weights is None else table.weights.ravel().tolist()
     return [
         _Row(
             given=dict(zip(table.parents, key, strict=True)),
             p=dict(zip(states[name], row, strict=True)),
+            n=weight,
         )
-        for key, row in zip(keys, values, strict=True)
+        for key, row, weight in zip(keys, values, weights, strict=True)
     ]

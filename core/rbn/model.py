@@ -13,6 +13,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from core.errors import InputError, listing
 from core.records import Frozen
@@ -40,6 +41,7 @@ class Variable(Frozen):
     level: str = ""  # a label, which need not follow its depth
     description: str = ""
     surrogate: str = ""  # what was measured in its place
+    cuts: tuple[float, ...] = ()  # if its states are bands of a number, where each next one starts
 
 
 class About(Frozen):
@@ -56,12 +58,30 @@ class About(Frozen):
 class Table:
     parents: tuple[str, ...]
     probabilities: Floats  # [*parents, own state]
+    # How sure an estimated table is. Either each row is Dirichlet with a weight, [*parents]; or the
+    # states are intervals of time, and the log hazard has this covariance over each parent's
+    # states and then each interval but the last.
+    weights: Floats | None = None
+    hazard_covariance: Floats | None = None
+
+    @property
+    def is_estimated(self) -> bool:
+        return self.weights is not None or self.hazard_covariance is not None
+
+
+class Support(Frozen):
+    """What the patients say of a learned arrow."""
+
+    strength: float | None = Field(default=None, ge=0, le=1)  # the share of resamples that have it
+    undecided: bool = False  # it would fit as well the other way round
+    required: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Net:
     tables: dict[str, Table]
     patients: int | None = None  # how many the tables were estimated from
+    support: dict[tuple[str, str], Support] = field(default_factory=dict)
 
     @property
     def arrows(self) -> list[tuple[str, str]]:

@@ -58,7 +58,8 @@ class Network:
     @cached_property
     def families(self) -> dict[str, Floats]:
         """P(a variable and its conditions), before any finding."""
-        return self.by_variable(self.engine.expected_counts({})[0])
+        each_draw = np.eye(self.engine.batch) if self.engine.batch > 1 else None
+        return self.by_variable(self.engine.expected_counts({}, each_draw)[0])
 
     @cached_property
     def every_net(self) -> "Network":

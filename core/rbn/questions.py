@@ -12,7 +12,9 @@ from core.rbn.explanation import explain_backwards, explain_downwards
 from core.rbn.network import Answer, Findings, Network
 from core.rbn.outcome import Outcome
 from core.rbn.prediction import joint_chances, likeliest_flattenings
+from core.rbn.scenario import Scenario
 from core.rbn.sensitivity import measurements, sensitive_entries
+from core.rbn.uncertainty import interval
 from core.words import percent
 
 type Reply = tuple[str, pd.DataFrame]
@@ -27,6 +29,20 @@ def evidence(network: Network, findings: Findings, _: Outcome) -> Reply:
     log = network.query(findings).log_evidence
     table = pd.DataFrame({"probability": [np.exp(log)], "log_probability": [log]})
     return sentences.how_common(log, findings), table
+
+
+def chance(network: Network, scenario: Scenario, outcome: Outcome, since: Scenario) -> Reply:
+    """P(outcome) and its change, each with a 90% credible interval if the network was learned."""
+    before, after = (outcome.chance(each.answer(network).marginals) for each in (since, scenario))
+    own, change = interval(network, outcome, scenario), interval(network, outcome, scenario, since)
+    moved = sentences.shift(before, after).partition(", ")[2] if scenario != since else ""
+    sentence = (
+        f"The chance of {outcome} is {percent(after)}{sentences.plausibly(own)}"
+        f"{moved and ', '}{moved}. {sentences.plausible_change(change)}"
+    )
+    rows = [("chance", after, *(own or (np.nan,) * 2))]
+    rows.append(("change", after - before, *(change or (np.nan,) * 2)))
+    return sentence.strip(), pd.DataFrame(rows, columns=["what", "value", "lower90", "upper90"])
 
 
 def together(network: Network, findings: Findings, names: Sequence[str]) -> Reply:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from core.rbn.control import intervene
-from core.rbn.network import Answer, Finding, Network, describe
+from core.rbn.network import Answer, Findings, Network, describe
 from core.records import Frozen
 from core.words import spoken
 
@@ -14,7 +14,7 @@ class Scenario(Frozen):
     format: Literal["undercurrent-scenario"] = "undercurrent-scenario"
     version: Literal[1] = 1
     name: str = Field(default="", max_length=200)
-    findings: dict[str, Finding] = Field(default_factory=dict)
+    findings: Findings = Field(default_factory=dict)
     settings: dict[str, str] = Field(default_factory=dict)
     reading: Literal["observing", "surgical", "constitutive"] = "surgical"
 

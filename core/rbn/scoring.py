@@ -1,6 +1,6 @@
 """Score a table of patients, a row each, in one pass."""
 
-import re
+from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from core.rbn.model import RBN, Floats
 from core.rbn.network import ImpossibleEvidence, Network
 from core.rbn.outcome import Outcome
 from core.tables.table import Table, name_rows, plain
-from core.tables.values import MISSING, NO, YES
+from core.tables.values import MISSING, spelling, to_numbers
 
 MAX_SCORED_CELLS = 50_000_000  # patients × the states of the variables that have a column
 MOST_CONFLICTS_NAMED = 20
@@ -75,23 +75,19 @@ def _columns(rbn: RBN, table: Table) -> dict[str, str]:
     return found
 
 
-def _spelling(text: str) -> str:
-    """A state as it may be typed. Signs such as < and + stay, as they tell states apart."""
-    loose = re.sub(r"[\s_]+", "", text.casefold()).replace("–", "-").replace("−", "-")
-    loose = re.sub(r"^(-?\d+)[.,]0+$", r"\1", loose)
-    return "yes" if loose in YES else "no" if loose in NO else loose
-
-
 def _codes(rbn: RBN, name: str, cells: pd.Series) -> np.ndarray:
     states = rbn.states[name]
-    spellings = [_spelling(state) for state in states]
+    spellings = [spelling(state) for state in states]
     rows, distinct = pd.factorize(cells)
-    numbers = []
-    for value in distinct:
+    cuts, numbers = rbn.variables[name].cuts, []
+    amounts = to_numbers(pd.Series(distinct, name=cells.name)) if cuts else [np.nan] * len(distinct)
+    for value, amount in zip(distinct, amounts, strict=True):
         if value in states:
             numbers.append(states.index(value))
-        elif spellings.count(_spelling(value)) == 1:
-            numbers.append(spellings.index(_spelling(value)))
+        elif spellings.count(spelling(value)) == 1:
+            numbers.append(spellings.index(spelling(value)))
+        elif not np.isnan(amount):
+            numbers.append(bisect_right(cuts, amount))
         elif value.casefold() in MISSING:
             numbers.append(UNOBSERVED)
         else:

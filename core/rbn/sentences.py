@@ -39,6 +39,19 @@ def shift(before: float, after: float) -> str:
     return f"{percent(after)}, {way} from {percent(before)}"
 
 
+def plausibly(limits: tuple[float, float] | None) -> str:
+    """A 90% credible interval, to follow its number. Nothing, if there is none."""
+    return f" (plausibly {percent(limits[0])} to {percent(limits[1])})" if limits else ""
+
+
+def plausible_change(limits: tuple[float, float] | None) -> str:
+    if limits is None or max(map(abs, limits)) < SAME:
+        return ""
+    low, high = (f"{100 * limit:+.1f}".replace("-", "−") for limit in limits)
+    doubt = ", so it may be no change at all" if limits[0] < 0 < limits[1] else ""
+    return f"The change is plausibly {low} to {high} points{doubt}."
+
+
 def how_common(log_evidence: float, findings: Findings) -> str:
     if not all(isinstance(finding, str) for finding in findings.values()):
         return f"The weighted probability of this evidence is {np.exp(log_evidence):.3g}."

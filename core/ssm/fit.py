@@ -70,10 +70,3 @@ class Fit:
     trace: xr.DataTree  # ArviZ's layout, in score points
     summary: pd.DataFrame  # a row a parameter
     convergence: Convergence
-
-
-@dataclass(frozen=True)
-class Progress:
-    stage: str
-    share: float  # of the work that is known of
-    seconds_left: float | None = None

@@ -17,10 +17,11 @@ import pandas as pd
 import xarray as xr
 
 from core.errors import InputError
+from core.running import Progress
 from core.ssm.cohort import Cohort
 from core.ssm.compiling import AnySizeModel, compile_any_size
 from core.ssm.covariates import design_matrix, plan_covariates
-from core.ssm.fit import POPULATION, Convergence, Fit, Progress, Settings
+from core.ssm.fit import POPULATION, Convergence, Fit, Settings
 from core.ssm.paper import paper_data, paper_model
 
 CHAINS = 4

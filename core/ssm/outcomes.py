@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from core.running import Progress
 from core.ssm.cohort import Cohort
-from core.ssm.fit import Fit, Progress
+from core.ssm.fit import Fit
 from core.ssm.forecast import Forecast, Forecaster
 from core.ssm.nodes import Floats
 from core.ssm.scales import Response, Scale

@@ -1,5 +1,6 @@
 """Text as missing values, numbers and categories."""
 
+import re
 from collections.abc import Callable, Collection
 from typing import Literal
 
@@ -97,6 +98,13 @@ def _distinct_numbers(text: pd.Series, mark: DecimalMark | None) -> pd.Series:
     )
     numbers = digits.where(point | comma).astype(float)
     return numbers.where(np.isfinite(numbers))
+
+
+def spelling(text: str) -> str:
+    """A category as it may be typed. Signs such as < and + stay, as they tell them apart."""
+    loose = re.sub(r"[\s_]+", "", text.casefold()).replace("–", "-").replace("−", "-")
+    loose = re.sub(r"^(-?\d+)[.,]0+$", r"\1", loose)
+    return "yes" if loose in YES else "no" if loose in NO else loose
 
 
 def to_categories(text: pd.Series) -> pd.Series:

@@ -1,4 +1,4 @@
-"""The server's end of the worker: starts it, hands it fits, and notices when it has died."""
+"""The server's end of the worker: starts it, hands it jobs, and notices when it has died."""
 
 import json
 import subprocess
@@ -41,7 +41,7 @@ class Dispatcher:
             self.status(job)
 
     def status(self, job: Job) -> Status:
-        """Also hands over a queued fit that no worker has, such as one from before a restart."""
+        """Also hands over a queued job that no worker has, such as one from before a restart."""
         with self._guard:
             self._bury()
             status = job.status()

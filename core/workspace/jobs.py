@@ -1,6 +1,6 @@
-"""A fit's state on disk, which outlives any page, server or worker.
+"""A job's state on disk, which outlives any page, server or worker.
 
-Whoever works on a fit holds its lock. The system frees a dead process's locks, so a fit that says
+Whoever works on a job holds its lock. The system frees a dead process's locks, so a job that says
 it is running while its lock is free has lost its worker.
 """
 
@@ -14,11 +14,11 @@ from pydantic import ValidationError
 
 from core.records import Frozen
 from core.workspace.files import write_text
-from core.workspace.saved_fit import SavedFit
+from core.workspace.saved_work import SavedWork
 
 WORKER_LOST = (
-    "The process that was running this fit stopped unexpectedly. It may have been ended, or run "
-    "out of memory. Your data and your other fits are safe."
+    "The process that was running this stopped unexpectedly. It may have been ended, or run "
+    "out of memory. Your data and your other work are safe."
 )
 
 
@@ -35,7 +35,7 @@ class Status(Frozen):
 
 @dataclass(frozen=True)
 class Job:
-    saved: SavedFit
+    saved: SavedWork
 
     def status(self) -> Status:
         status = self._recorded()
@@ -57,7 +57,7 @@ class Job:
         return self._file("cancelled").exists() or not self.saved.folder.exists()
 
     def requeue(self) -> None:
-        """Put a cancelled or failed fit back in line."""
+        """Put a cancelled or failed job back in line."""
         if not self.status().is_active:
             self._file("status.json").unlink(missing_ok=True)
             self._file("cancelled").unlink(missing_ok=True)

@@ -6,8 +6,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
+import pandas as pd
+
 from core.errors import InputError
 from core.rbn.json_format import MAX_BYTES, from_json, to_json
+from core.rbn.learning.spec import Spec
 from core.rbn.model import RBN
 from core.rbn.scenario import Scenario
 from core.ssm.cohort import Cohort
@@ -15,6 +18,7 @@ from core.ssm.covariates import plan_covariates
 from core.ssm.fit import Settings
 from core.tables.files import read_bytes
 from core.workspace.files import home, private_folder, write_text
+from core.workspace.saved_build import SavedBuild
 from core.workspace.saved_fit import SavedFit
 
 
@@ -66,6 +70,14 @@ class Workspace:
     def fits(self) -> list[SavedFit]:
         """The most recently used first."""
         return [SavedFit(folder) for folder in self._newest_first("fits")]
+
+    def request_build(
+        self, spec: Spec, patients: pd.DataFrame, outside: pd.DataFrame | None = None
+    ) -> SavedBuild:
+        return SavedBuild.create(self.root / "builds", spec, patients, outside)
+
+    def builds(self) -> list[SavedBuild]:
+        return [SavedBuild(folder) for folder in self._newest_first("builds")]
 
     def save_network(self, rbn: RBN) -> SavedNetwork:
         return SavedNetwork(self._save("networks", to_json(rbn)))

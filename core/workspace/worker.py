@@ -1,25 +1,21 @@
-"""The process that fits. It takes one fit's folder a line on standard input.
+"""The process that does long work. It takes one job's folder a line on standard input.
 
-When the server goes, the input ends: the worker finishes the fits that it has, and exits.
+When the server goes, the input ends: the worker finishes the jobs that it has, and exits.
 """
 
 import json
 import logging
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 
 from core.errors import InputError
-from core.ssm.fit import Progress
-from core.ssm.fitting import compiled_model, fit_cohort
-from core.ssm.forecast import warm_up
-from core.ssm.outcomes import cohort_outcomes
+from core.running import Listener, Progress, unheard
 from core.workspace.jobs import Job, Status
-from core.workspace.saved_fit import SavedFit
+from core.workspace.tasks import TASKS
 
 REPORT_SECONDS = 0.15
 
@@ -28,7 +24,7 @@ class Cancelled(Exception):
     pass
 
 
-def run(job: Job, listen: Callable[[Progress], None] = lambda _: None) -> None:
+def run(job: Job, listen: Listener = unheard) -> None:
     """Do a queued job here and now. How it ended is left in its status."""
     reported = 0.0
 
@@ -53,18 +49,21 @@ def run(job: Job, listen: Callable[[Progress], None] = lambda _: None) -> None:
         if job.saved.is_finished or job.is_cancelled:
             return
         try:
-            fit = fit_cohort(job.saved.cohort(), job.saved.request.settings, report)
-            job.saved.finish(fit, cohort_outcomes(fit, report))
+            TASKS[job.saved.folder.parent.name][1](job.saved, report)
         except Cancelled:
             job.record(Status(state="queued"))  # in case it has been asked for again since
         except InputError as error:
             job.record(Status(state="failed", message=str(error)))
         except Exception as error:
-            logging.exception("The fit %s failed", job.saved.key)
-            job.record(Status(state="failed", message=f"The fit failed: {error}".splitlines()[0]))
+            logging.exception("The job %s failed", job.saved.key)
+            message = f"The {job.saved.NOUN} failed: {error}".splitlines()[0]
+            job.record(Status(state="failed", message=message))
 
 
 def main() -> None:
+    from core.ssm.fitting import compiled_model
+    from core.ssm.forecast import warm_up
+
     folders: SimpleQueue[str | None] = SimpleQueue()
 
     def listen() -> None:
@@ -80,7 +79,7 @@ def main() -> None:
         elif (folder := folders.get()) is None:
             return
         else:
-            run(Job(SavedFit(Path(folder))))
+            run(Job(TASKS[Path(folder).parent.name][0](Path(folder))))
 
 
 if __name__ == "__main__":

@@ -3,12 +3,8 @@
 import streamlit as st
 
 from core.examples.trial import FILE_NAME, trial_file, trial_mapping
-from core.workspace.jobs import Job
-from pages.shared import state
-from pages.shared.server import DISPATCHER
+from pages.shared import jobs, state
 from pages.shared.text import md
-
-POLL_SECONDS = 0.2
 
 
 def open_trial(score: str = "EASI") -> None:
@@ -32,9 +28,8 @@ def finished_fit() -> state.Loaded:
 
     if (draft := st.session_state.get("draft")) and not draft.fitted:
         st.caption(md(f"{draft.files[0][1]} is not fitted yet: press Fit on the Data page."))
-    job, request = Job(saved), saved.request
-    status = DISPATCHER.status(job)
-    if status.state == "finished":
+    request = saved.request
+    if jobs.is_finished(saved):
         loaded = state.load(saved.folder)
         if not loaded.fit.convergence.converged:
             st.warning(md(loaded.fit.convergence.warning), icon=":material/warning:")
@@ -42,31 +37,5 @@ def finished_fit() -> state.Loaded:
     st.write(
         f"{md(request.study.title)}: {md(request.study.scale.name)}, {request.patients:,} patients"
     )
-    if status.is_active:
-        _progress(job)
-        st.stop()
-    if status.state == "failed":
-        st.error(md(status.message), icon=":material/error:")
-    else:
-        st.info("This fit was cancelled. Its data are still saved.")
-    st.button("Fit again", type="primary", on_click=DISPATCHER.submit, args=(job,))
+    jobs.show_wait(saved, "Fit again")
     st.stop()
-
-
-@st.fragment(run_every=POLL_SECONDS)
-def _progress(job: Job) -> None:
-    status = DISPATCHER.status(job)
-    if not status.is_active:
-        st.rerun()
-    stage = status.message or "Waiting for the sampler, which takes one fit at a time"
-    if status.seconds_left is not None:
-        stage += f": about {_duration(status.seconds_left)} left until the next check"
-    elif not status.share:
-        stage += ". After installing, it needs half a minute to get ready"
-    st.progress(min(status.share, 1.0), f"{stage}.")
-    st.caption("You can leave this page, or close it. The fit carries on.")
-    st.button("Cancel", on_click=job.cancel)
-
-
-def _duration(seconds: float) -> str:
-    return f"{max(1, round(seconds))} s" if seconds < 90 else f"{round(seconds / 60)} min"

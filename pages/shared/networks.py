@@ -23,6 +23,10 @@ from pages.shared.text import md
 
 MOST_DRAWN = 80  # past this, a picture shows the part around one variable
 PART_DRAWN = 30
+ARROW_KEY = (
+    "A line with no head is a link whose direction the data cannot tell. Point at the middle of "
+    "one to see how often it comes back when the patients are resampled."
+)
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ def _take_nearest(conflict: Infeasible) -> None:
         st.session_state["network_error"] = error
 
 
-def open_network(title: str) -> Opened:
+def open_network(title: str | None) -> Opened:
     """Draws the page's title, with the choice of network beside it."""
     paths = {name: FOLDER / f"{name}.json" for name in EXAMPLES}
     paths |= {saved.path.stem: saved.path for saved in state.workspace().networks()}
@@ -96,7 +100,8 @@ def open_network(title: str) -> Opened:
         names[key] = f"{name} ({key[:4]})" if name in names.values() else name
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.title(title, anchor=False)
+        if title:
+            st.title(title, anchor=False)
         key = st.selectbox(
             "Network",
             names,
@@ -153,4 +158,6 @@ def provenance(opened: Opened) -> None:
             st.markdown(
                 "\n".join(f"- **{md(name)}.** {md(how)}" for name, how in surrogates.items())
             )
+    if any(net.support for net in rbn.nets.values()):
+        st.caption(ARROW_KEY)
     st.caption(md(f"{rbn.about.description} {rbn.about.credit}"))

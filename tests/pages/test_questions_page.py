@@ -52,7 +52,7 @@ def test_a_saved_scenario_is_compared_and_opens_from_home(paper, open_page):
     view(add(paper, "T", "t1"), "Compare")
     paper.text_input(key="scenario_name").set_value("Exposed")
     press(paper, "Save")
-    assert headline(add(paper, "T", "t0")).endswith("is 76%, up from 60% (Exposed).")
+    assert headline(add(paper, "T", "t0")).endswith("is 76%, up from 60%.")
     home = open_page("home")
     assert "a scenario: knowing T = t1" in shown(home.markdown)
     next(button for button in home.button if button.label == "Open").click().run()

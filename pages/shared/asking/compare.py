@@ -5,7 +5,7 @@ from contextlib import suppress
 import streamlit as st
 
 from core.errors import InputError
-from core.rbn import sentences
+from core.rbn import questions, sentences
 from core.rbn.scenario import Scenario
 from pages.shared import state
 from pages.shared.asking.desk import Desk
@@ -40,8 +40,7 @@ def show(desk: Desk) -> None:
         st.text_input("Save the present scenario as", max_chars=200, key="scenario_name", width=230)
         st.button("Save", on_click=_save, args=(desk,))
     before, after = first.answer(desk.network).marginals, second.answer(desk.network).marginals
-    shift = sentences.shift(desk.outcome.chance(before), desk.outcome.chance(after))
-    desk.say(f"{second.name}: the chance of {desk.outcome} is {shift} ({first.name}).")
+    desk.say(questions.chance(desk.network, second, desk.outcome, first)[0])
     for column, scenario in zip(st.columns(2), (second, first), strict=True):
         column.markdown(f"**{md(scenario.name)}:** {md(scenario)}.")
     if first.settings or second.settings:

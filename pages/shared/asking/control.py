@@ -8,6 +8,7 @@ from core.rbn import sentences
 from core.rbn.control import READINGS, Reading, rank_interventions, side_by_side
 from core.rbn.network import Answer, Marginals
 from core.rbn.scenario import Scenario
+from core.rbn.uncertainty import interval
 from core.words import percent
 from pages.shared.asking.desk import Desk
 from pages.shared.text import md
@@ -65,6 +66,11 @@ def _readings(desk: Desk, before: Marginals) -> Marginals:
                 args=(scenario.model_copy(update={"reading": reading}),),
             )
             st.markdown(md(said.get(reading, MEANINGS[reading])))
+            if isinstance(found, Answer):
+                done = Scenario(findings=findings, settings=scenario.settings, reading=reading)
+                limits = interval(desk.network, outcome, done, Scenario(findings=findings))
+                if words := sentences.plausible_change(limits):
+                    st.caption(words)
     st.caption(sentences.CAUSAL_ASSUMPTION)
     chosen = answers.get(scenario.reading)
     return chosen.marginals if isinstance(chosen, Answer) else before

@@ -20,12 +20,11 @@ MOST_BARS = 8
 def show(desk: Desk) -> None:
     findings, outcome = desk.scenario.findings, desk.outcome
     before, now = desk.network.query().marginals, desk.network.query(findings)
-    was, became = outcome.chance(before), outcome.chance(now.marginals)
+    said, _ = questions.chance(desk.network, Scenario(findings=findings), outcome, Scenario())
     if findings:
-        common = sentences.how_common(now.log_evidence, findings)
-        desk.say(f"The chance of {outcome} is {sentences.shift(was, became)}. {common}")
+        desk.say(f"{said} {sentences.how_common(now.log_evidence, findings)}")
     else:
-        desk.say(f"The chance of {outcome} is {percent(was)}. Click a bar to say what you know.")
+        desk.say(f"{said} Click a bar to say what you know.")
     desk.draw(Scenario(findings=findings), now.marginals, before, desk.toggle_finding)
     st.caption(
         "Click a bar to set a finding, and again to take it back. An orange line shows how far a "

@@ -1,0 +1,1 @@
+"""Learning an RBN from patients."""

@@ -1,0 +1,98 @@
+"""From a specification and its patients to an RBN."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from core.rbn.checks import check, check_table_size
+from core.rbn.learning.estimation import estimate_tables
+from core.rbn.learning.hazards import FollowUp
+from core.rbn.learning.patients import DIED, TIME, Coding
+from core.rbn.learning.spec import Arrow, Spec
+from core.rbn.learning.structure import learn_arrows
+from core.rbn.model import RBN, TOP, About, Net, Place, Support, Table, Variable
+from core.running import Listener, Progress, unheard, within
+from core.words import spoken
+
+
+def learn(spec: Spec, patients: pd.DataFrame, listen: Listener = unheard) -> RBN:
+    """`patients` is from `gather`, and `spec` from `settle`."""
+    evidence, survival = Coding.of(spec, patients).evidence(patients), spec.survival
+    follow_up = None
+    if survival:
+        follow_up = FollowUp.of(
+            patients[TIME].to_numpy(), patients[DIED].to_numpy(), survival.years
+        )
+    arrows = learn_arrows(spec, evidence, follow_up, within(listen, 0, 0.8))
+    listen(Progress("Estimating the tables", 0.8))
+    start = replace(outline(spec, arrows), about=_about(spec, patients))
+    return check(estimate_tables(start, spec, evidence, follow_up))
+
+
+def outline(spec: Spec, arrows: Mapping[Place, dict[Arrow, Support]] | None = None) -> RBN:
+    """With uniform tables. By default it has the required arrows alone."""
+    variables = _variables(spec)
+
+    def uniform(name: str, parents: Sequence[str]) -> Table:
+        shape = [len(variables[member].states) for member in (*parents, name)]
+        check_table_size(prod(shape), f"The table of {name}")
+        return Table(tuple(parents), np.full(shape, 1 / shape[-1]))
+
+    nets = {}
+    for place in spec.places:
+        names = spec.members(place.superior)
+        if spec.survival and place == TOP:
+            names.append(spec.survival.name)
+        own = spec.required if arrows is None else arrows[place]
+        tables = {name: uniform(name, [a for a in names if (a, name) in own]) for name in names}
+        nets[place] = Net(tables, support={} if arrows is None else arrows[place])
+    rbn = RBN(About(name=spec.name, levels=spec.levels), variables, nets)
+    joint = {name: uniform(name, rbn.conditions(name)) for name in variables if rbn.is_shared(name)}
+    return replace(rbn, joint_tables=joint)
+
+
+def _variables(spec: Spec) -> dict[str, Variable]:
+    variables = {
+        name: Variable(
+            states=measure.state_names,
+            level=measure.level,
+            description=measure.description,
+            surrogate=f"{measure.surrogate} {circularity(spec, name)}".strip(),
+            cuts=() if measure.is_combined else measure.cuts,
+        )
+        for name, measure in spec.variables.items()
+    }
+    if survival := spec.survival:
+        variables[survival.name] = Variable(states=survival.states, level=survival.level)
+    return variables
+
+
+def circularity(spec: Spec, name: str) -> str:
+    """A warning for a variable that is computed from what lies beneath it."""
+    own = set(spec.variables[name].sources)
+    below, sources = spec.members(name), []
+    for inferior in below:
+        below += [other for other in spec.members(inferior) if other not in below]
+        if own.intersection(spec.variables[inferior].sources):
+            sources.append(inferior)
+    if not sources:
+        return ""
+    return f"This is circular: it is computed from {spoken(sources)}, which it also explains."
+
+
+def _about(spec: Spec, patients: pd.DataFrame) -> About:
+    survival, size = spec.survival, f"Learned from {len(patients):,} rows"
+    if survival:
+        size = f"Learned from {len(patients):,} patients, of whom {patients[DIED].sum():,.0f} died"
+    return About(
+        name=spec.name,
+        description=f"{size}. {spec.description}".strip(),
+        credit=spec.credit,
+        levels=spec.levels,
+        outcome=survival.name if survival else spec.outcome,
+        outcome_states=survival.states[survival.outlived :] if survival else (),
+        outcome_words=survival.words if survival else "",
+    )

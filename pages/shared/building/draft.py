@@ -1,0 +1,95 @@
+"""The tables and the specification that this visitor is working on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from core.errors import InputError
+from core.examples.networks import template
+from core.rbn.learning.adapting import adapt
+from core.rbn.learning.learn import outline
+from core.rbn.learning.patients import gather, settle
+from core.rbn.learning.spec import Spec, check_spec
+from core.rbn.model import RBN
+from core.tables.merging import Merged, merge
+from core.tables.table import Table
+
+TABLES, MODEL, RESULT, EDIT = "1. Tables", "2. Model", "3. Result", "Edit a network"
+
+
+@dataclass(frozen=True)
+class Ready:
+    spec: Spec
+    patients: pd.DataFrame
+    outline: RBN
+
+
+@dataclass
+class Draft:
+    tables: list[Table] = field(default_factory=list)
+    outside: list[Table] = field(default_factory=list)
+    start: Spec = field(default_factory=template)
+    identifiers: dict[str, str] = field(default_factory=dict)
+    own: list[Spec] = field(default_factory=list)  # each change; until there is one, `start` adapts
+    _cache: dict[str, tuple[object, Any]] = field(default_factory=dict)
+
+    def remembered[T](self, name: str, key: object, make: Callable[[], T]) -> T:
+        if name not in self._cache or self._cache[name][0] != key:
+            self._cache[name] = key, make()
+        return self._cache[name][1]
+
+    def merged(self, outside: bool = False) -> Merged:
+        tables = self.outside if outside else self.tables
+        key = (*tables, dict(self.identifiers))
+        return self.remembered(f"merged {outside}", key, lambda: merge(tables, self.identifiers))
+
+    def adapted(self) -> tuple[Spec, list[str]]:
+        merged = self.merged()
+        return self.remembered("adapted", (merged, self.start), lambda: adapt(self.start, merged))
+
+    @property
+    def spec(self) -> Spec:
+        return (self.own[-1] if self.own else self.adapted()[0]).model_copy(
+            update={"identifiers": dict(self.identifiers)}
+        )
+
+    def adopt(self, spec: Spec) -> None:
+        self.own.append(check_spec(spec) if spec.variables else spec)
+
+    def change(self, **fields: object) -> None:
+        self.adopt(self.spec.changed(**fields))
+
+    def ready(self) -> Ready:
+        def make() -> Ready:
+            patients = gather(check_spec(self.spec), self.merged())
+            settled = settle(self.spec, patients)
+            return Ready(settled, patients, outline(settled))
+
+        return self.remembered("ready", (self.merged(), self.spec), make)
+
+
+def current_draft() -> Draft:
+    if "build_draft" not in st.session_state:
+        st.session_state["build_draft"] = Draft()
+    return st.session_state["build_draft"]
+
+
+def go_to(step: str) -> None:
+    st.session_state["build_step"] = step
+
+
+def guarded(action: Callable[..., object]) -> Callable[..., None]:
+    """For a callback: what is refused is said at the top of the page, and changes nothing."""
+
+    @wraps(action)
+    def callback(*arguments: Any, **options: Any) -> None:
+        try:
+            action(*arguments, **options)
+        except InputError as error:
+            st.session_state["build_problem"] = error
+
+    return callback
