@@ -38,11 +38,11 @@ def describe_fit(saved: SavedFit) -> str:
 
 def describe(item: Saved) -> str:
     if isinstance(item, SavedBuild):
-        request = item.request
+        request, badge = item.request, STATES.get(Job(item).status().state, "")
         return (
             f"**{md(request.spec.name)}** · the learning and checks of a network · "
             f"{counted(request.patients, 'patient')} · "
-            f"{request.created.astimezone():%d %b %Y, %H:%M} {STATES.get(Job(item).status().state, '')}"
+            f"{request.created.astimezone():%d %b %Y, %H:%M} {badge}"
         )
     if isinstance(item, SavedScenario):
         return f"**{md(item.scenario().name)}** · a scenario: {md(item.scenario())}"

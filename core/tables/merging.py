@@ -33,6 +33,7 @@ _IDENTIFIER = re.compile(
 )
 _MEASUREMENT = re.compile(r"(?i)(hugo|gene|probe|drug|feature|ensembl|id.?ref)(s|[\W_].*)?|symbol")
 _ANNOTATION = re.compile(r"(?i)entrez.*|description|cytoband|locus.?id|gene.*|hugo.*|symbol")
+_CLINICAL = re.compile(r"(?i)(^|[\W_])(age|survival|vital|os)($|[\W_])")
 _ASSAY = re.compile(r"(?i)[\W_](rna.?seq|mrna|expr|expression)$|\|\d+$")
 
 
@@ -206,7 +207,7 @@ def _settled(sheet: Sheet, name: str, repeats: Repeats | None, numeric: bool) ->
 
 
 def merge(tables: Sequence[Table], identifiers: Mapping[str, str] | None = None) -> Merged:
-    """The patients are those of the first table that has them in rows.
+    """The patients are those of the first clinical table, or else the first with them in rows.
 
     `identifiers` names a file's column of patients, where it should not be guessed.
     """
@@ -214,7 +215,13 @@ def merge(tables: Sequence[Table], identifiers: Mapping[str, str] | None = None)
         raise InputError("There is no table.")
     chosen = identifiers or {}
     labels = {table: _candidates(table, chosen.get(table.name)) for table in tables}
-    first, *waiting = sorted(tables, key=lambda table: next(iter(labels[table])) == HEADINGS)
+    first, *waiting = sorted(
+        tables,
+        key=lambda table: (
+            next(iter(labels[table])) == HEADINGS,
+            not any(map(_CLINICAL.search, table.columns)),
+        ),
+    )
     identifier, own = next(iter(labels[first].items()))
     if identifier == ROW_NUMBERS and waiting:
         raise InputError(f"{first.name} has no column that names its patients, to join on.")

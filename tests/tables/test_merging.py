@@ -26,7 +26,7 @@ def merged(*texts):
 def test_genes_join_however_they_are_laid_out(genes):
     for both in (merged(CLINICAL, genes), merged(genes, CLINICAL)):
         assert both.numbers("ESR1").fillna(-1).tolist() == [1.5, 2.5, -1]
-        assert both.unmatched()["patient"].str[:12].str.upper().str[5::3].tolist() == ["A00", "Z00"]
+        assert both.unmatched()["patient"].str[8:12].tolist() == ["0003", "0009"]
 
 
 def test_a_table_with_both_names_links_samples_to_patients():

@@ -17,7 +17,7 @@ from core.rbn.network import Network
 
 POOLED_PATIENTS = 4.0  # the weight, in each row, of what is seen across all rows or nets
 MAX_ROUNDS = 200
-SETTLED = 1e-5  # the largest change in an entry
+SETTLED = 1e-4  # the largest change in an entry
 
 
 def estimate_tables(

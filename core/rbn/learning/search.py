@@ -1,150 +1,124 @@
-"""The arrows of one net: a tabu search on the BIC score, under constraints.
+"""The arrows of one net, by a search over orders of its variables (Teyssier and Koller 2005).
 
-An arrow is judged on the patients who have it and its effect's other causes recorded, so an empty
-cell costs only the comparisons that need it (Liu and Constantinou 2022, *Greedy structure learning
-from data that contain systematic missing values*).
+Given an order, each variable simply takes its best causes among those before it. Moving one
+variable can turn many arrows at once, where a search arrow by arrow would be stuck.
 
-`codes` is [variable, row], with -1 for an empty cell, and `weights` counts each row's patients.
 A graph is [cause, effect].
 """
 
-from typing import Any
+from graphlib import TopologicalSorter
 
-import numba
 import numpy as np
+from scipy.special import xlogy
 
-type Array = Any
+from core.rbn.learning.families import (
+    EMPTY,
+    MAX_CANDIDATES,
+    Array,
+    best_within,
+    compiled,
+    family_scores,
+)
 
-MAX_TABLE_ROWS = 2_000
-TENURE = 7  # steps for which a changed pair is left alone
-PATIENCE = 12  # steps with no new best
-ROUNDS = 3
-TIE = 1e-7
-ADD, REMOVE, REVERSE = range(3)
-
-compiled = numba.njit(cache=True, nogil=True)
-
-
-@compiled
-def _table_rows(codes: Array, sizes: Array, parents: Array, effect: int) -> tuple[Array, int]:
-    """Where each row falls in the effect's table, or -1; and the table's number of rows."""
-    cells, count = codes[effect].astype(np.int32), 1
-    for parent in np.flatnonzero(parents):
-        step = count * sizes[effect]
-        for row in range(len(cells)):
-            state = codes[parent, row]
-            cells[row] = -1 if state < 0 or cells[row] < 0 else cells[row] + step * state
-        count *= sizes[parent]
-    return cells, count
+SHAKES = 150
+TIE = 1e-4
+BARRED = -1e9  # an order that puts a required cause after its effect
 
 
-@compiled
-def _gain(cells: Array, rows: int, own: int, cause: Array, size: int, weights: Array) -> float:
-    """The rise in BIC from one more cause: its conditional information, less its parameters."""
-    if rows * size > MAX_TABLE_ROWS:
-        return -np.inf
-    counts: Array = np.zeros(rows * own * size)
-    for row in range(len(cells)):
-        if cells[row] >= 0 and cause[row] >= 0:
-            counts[cells[row] * size + cause[row]] += weights[row]
-    information = 0.0
-    by_effect, by_cause = np.empty(own), np.empty(size)
-    for table in counts.reshape(rows, own, size):
-        by_effect[:], by_cause[:] = 0.0, 0.0
-        for (x, c), count in np.ndenumerate(table):
-            by_effect[x] += count
-            by_cause[c] += count
-        total = by_effect.sum()
-        for (x, c), count in np.ndenumerate(table):
-            if count:
-                information += count * np.log(count * total / (by_effect[x] * by_cause[c]))
-    return information - np.log(max(counts.sum(), 8.0)) / 2 * rows * (own - 1) * (size - 1)
-
-
-@compiled
-def _gains(codes: Array, sizes: Array, weights: Array, parents: Array, effect: int) -> Array:
-    """What each variable is worth as a cause, beside the effect's other parents."""
-    gains, own = np.full(len(sizes), -np.inf), sizes[effect]
-    cells, rows = _table_rows(codes, sizes, parents, effect)
-    for cause in range(len(sizes)):
-        if parents[cause]:
-            others = parents.copy()
-            others[cause] = False
-            without, fewer = _table_rows(codes, sizes, others, effect)
-            gains[cause] = _gain(without, fewer, own, codes[cause], sizes[cause], weights)
-        elif cause != effect:
-            gains[cause] = _gain(cells, rows, own, codes[cause], sizes[cause], weights)
-    return gains
-
-
-@compiled
-def _ancestors(graph: Array) -> Array:
-    """For each variable, a bit for each of its ancestors."""
-    found = np.zeros(len(graph), np.int64)
-    for (cause, effect), linked in np.ndenumerate(graph):
-        found[effect] |= np.int64(linked) << cause
-    for middle in range(len(graph)):
-        for effect in range(len(graph)):
-            if found[effect] >> middle & 1:
-                found[effect] |= found[middle]
-    return found
-
-
-@compiled
-def _best_move(
-    graph: Array, gains: Array, allowed: Array, required: Array, free: Array, max_parents: int
-) -> tuple[float, int, int, int]:
-    ancestors, parents = _ancestors(graph), graph.sum(axis=0)
-    best = (-np.inf, -1, -1, ADD)
-    for b in range(len(graph)):
-        indirect = 0
-        for parent in range(len(graph)):
-            indirect |= ancestors[parent] * graph[parent, b]
-        for a in range(len(graph)):
-            if not free[a, b] or required[a, b]:
-                continue
-            if graph[a, b]:
-                if -gains[a, b] > best[0] + TIE:
-                    best = (-gains[a, b], a, b, REMOVE)
-                can_turn = allowed[b, a] and parents[a] < max_parents and not indirect >> a & 1
-                if can_turn and gains[b, a] - gains[a, b] > best[0] + TIE:
-                    best = (gains[b, a] - gains[a, b], a, b, REVERSE)
-            else:
-                can_add = allowed[a, b] and parents[b] < max_parents and not ancestors[a] >> b & 1
-                if can_add and gains[a, b] > best[0] + TIE:
-                    best = (gains[a, b], a, b, ADD)
-    return best
-
-
-@compiled
 def search(
     codes: Array, sizes: Array, weights: Array, allowed: Array, required: Array, max_parents: int
 ) -> tuple[Array, Array]:
-    """The best graph found, and which of its arrows the data would keep by themselves."""
-    count, best = len(sizes), required.copy()
-    gains = np.empty((count, count))
-    for round_ in range(ROUNDS + 1):
-        graph, start = best.copy(), best
-        for effect in range(count):
-            gains[:, effect] = _gains(codes, sizes, weights, graph[:, effect].copy(), effect)
-        if round_ == ROUNDS:
-            break
-        changed = np.full((count, count), -TENURE - 1)
-        above_best, since_best, best_gains = 0.0, 0, gains.copy()
-        for step in range(20 * count):
-            free = changed < step - TENURE
-            gain, a, b, kind = _best_move(graph, gains, allowed, required, free, max_parents)
-            if a < 0 or since_best > PATIENCE:
-                break
-            graph[a, b], graph[b, a] = kind == ADD, kind == REVERSE
-            changed[a, b] = changed[b, a] = step
-            gains[:, b] = _gains(codes, sizes, weights, graph[:, b].copy(), b)
-            if kind == REVERSE:
-                gains[:, a] = _gains(codes, sizes, weights, graph[:, a].copy(), a)
-            above_best, since_best = above_best + gain, since_best + 1
-            if above_best > TIE:
-                best, best_gains, above_best, since_best = graph.copy(), gains.copy(), 0.0, 0
-        if (best == start).all():
-            gains = best_gains
-            break
-    return best, best & (~required | (gains > 0))
+    """The best graph found, and which of its arrows the data would keep by themselves.
+
+    `codes` is [variable, row], below 0 for an empty cell. `weights` counts each row's patients.
+    """
+    count, patients = len(sizes), np.arange(weights.sum() + 1)
+    data = np.where(codes < 0, np.int32(EMPTY), codes).astype(np.int32, order="C"), sizes, weights
+    x_log_x = xlogy(patients, patients)
+
+    def candidates(effect: int) -> Array:
+        """Of too many, those that say most alone."""
+        causes = np.flatnonzero(allowed[:, effect])
+        if len(causes) <= MAX_CANDIDATES:
+            return causes
+        alone = [family_scores(*data, effect, c, 1, x_log_x)[1] for c in causes[:, None]]
+        return causes[np.lexsort((alone, required[causes, effect]))[-MAX_CANDIDATES:]]
+
+    bits = np.zeros((count, count), np.int64)  # a cause's bit in its effect's sets
+    best = np.zeros((count, 1 << min(count - 1, MAX_CANDIDATES)))
+    found = []
+    for effect in range(count):
+        causes, needed = candidates(effect), required[:, effect]
+        bits[causes, effect] = 1 << np.arange(len(causes))
+        scores = family_scores(*data, effect, causes, max(max_parents, needed.sum()), x_log_x)
+        subsets, own = best_within(scores, bits[needed, effect].sum())
+        best[effect, : len(own)] = np.maximum(own, BARRED)
+        found.append((scores, subsets))
+
+    causes_of = {effect: np.flatnonzero(own) for effect, own in enumerate(required.T)}
+    start = np.array(list(TopologicalSorter(causes_of).static_order()))
+    shakes = np.random.default_rng(0).integers(count, size=(SHAKES, 4))
+    order = _best_order(start, best, bits, shakes)
+    graph, supported = np.zeros((2, count, count), bool)
+    for effect, earlier in enumerate(_earlier(order, bits)):
+        scores, subsets = found[effect]
+        chosen = subsets[earlier]
+        graph[:, effect] = bits[:, effect] & chosen
+        supported[:, effect] = scores[chosen] > scores[chosen & ~bits[:, effect]]
+    return graph, supported
+
+
+@compiled
+def _earlier(order: Array, bits: Array) -> Array:
+    """Each variable's set of the candidates that come before it."""
+    sets = np.zeros(len(order), np.int64)
+    for place, effect in enumerate(order):
+        for cause in order[:place]:
+            sets[effect] |= bits[cause, effect]
+    return sets
+
+
+@compiled
+def _swap(place: int, order: Array, sets: Array, best: Array, bits: Array) -> float:
+    """Swap two neighbours, and return the gain."""
+    a, b = order[place], order[place + 1]
+    before = best[a, sets[a]] + best[b, sets[b]]
+    order[place], order[place + 1] = b, a
+    sets[a], sets[b] = sets[a] | bits[b, a], sets[b] & ~bits[a, b]
+    return best[a, sets[a]] + best[b, sets[b]] - before
+
+
+@compiled
+def _climb(order: Array, best: Array, bits: Array) -> float:
+    """Move each variable in turn to its best place, until none gains. Returns the score."""
+    sets = _earlier(order, bits)
+    gained = True
+    while gained:
+        gained = False
+        for start in range(len(order)):
+            change, most, target = 0.0, 0.0, start
+            for place in range(start - 1, -1, -1):
+                change += _swap(place, order, sets, best, bits)
+            for place in range(len(order)):
+                if change > most + TIE:
+                    most, target, gained = change, place, True
+                if place + 1 < len(order):
+                    change += _swap(place, order, sets, best, bits)
+            for place in range(len(order) - 2, target - 1, -1):
+                _swap(place, order, sets, best, bits)
+    return best.ravel()[np.arange(len(sets)) * best.shape[1] + sets].sum()
+
+
+@compiled
+def _best_order(order: Array, best: Array, bits: Array, shakes: Array) -> Array:
+    """Shake the best order so far, climb again, and keep what is better."""
+    score = _climb(order, best, bits)
+    for places in shakes:
+        shaken = order.copy()
+        for i in range(1, len(places)):
+            a, b = places[i - 1], places[i]
+            shaken[a], shaken[b] = shaken[b], shaken[a]
+        own = _climb(shaken, best, bits)
+        if own > score + TIE:
+            order, score = shaken, own
+    return order

@@ -1,6 +1,7 @@
 """A specification: all that is decided before learning. With the tables, it fixes the network."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Literal, Self
@@ -16,6 +17,7 @@ MAX_VARIABLES = 300
 MAX_PEERS = 60
 MAX_STATES = 12
 MAX_SUPERIORS = 3
+MAX_PARENTS = 6
 
 type Arrow = tuple[str, str]
 
@@ -122,7 +124,7 @@ class Spec(Frozen):
     forbidden: tuple[Arrow, ...] = ()
     no_causes: tuple[str, ...] = ()
     no_effects: tuple[str, ...] = ()
-    max_parents: int = Field(default=3, ge=0, le=6)
+    max_parents: int = Field(default=3, ge=0, le=MAX_PARENTS)
     bootstraps: int = Field(default=100, ge=0, le=5_000)
     seed: int = Field(default=1, ge=0, lt=2**63)
     patients: Literal["first table", "every table"] = "first table"
@@ -254,6 +256,9 @@ def check_spec(spec: Spec) -> Spec:
             raise InputError(f"{cause} → {effect} is required, but they are not in the same net.")
         if cause not in spec.variables or not spec.allows(cause, effect):
             raise InputError(f"{cause} → {effect} is required, but another rule forbids it.")
+    for effect, count in Counter(effect for _, effect in set(spec.required)).items():
+        if count > MAX_PARENTS:
+            raise InputError(f"{effect} has {count} required causes. The limit is {MAX_PARENTS}.")
     _check_acyclic(list(spec.required), "The required arrows form a cycle")
     return spec
 

@@ -34,9 +34,9 @@ class _NetSearch:
     def arrows(self, weights: Floats) -> Arrows:
         counts = np.bincount(self.rows, weights[self.patients], self.codes.shape[1])
         used, (sizes, allowed, required) = np.flatnonzero(counts), self._rules
-        codes = np.ascontiguousarray(self.codes[:, used])
+        codes = self.codes[:, used]
         graph, supported = search(
-            codes, sizes, counts[used].astype(float), allowed, required, self.spec.max_parents
+            codes, sizes, counts[used].astype(np.int64), allowed, required, self.spec.max_parents
         )
         return {(self.names[a], self.names[b]): supported[a, b] for a, b in np.argwhere(graph)}
 

@@ -115,7 +115,7 @@ def test_the_search_finds_the_best_bic_of_all_graphs(seed):
     table = patients(truth(seed), 600, seed, empty=0)[["G1", "G2", "G3"]]
     codes = np.ascontiguousarray((table == "yes").to_numpy(np.int8).T)
     anything, nothing = ~np.eye(3, dtype=bool), np.zeros((3, 3), bool)
-    found, _ = search(codes, np.full(3, 2), np.ones(600), anything, nothing, 3)
+    found, _ = search(codes, np.full(3, 2), np.ones(600, int), anything, nothing, 3)
     graphs = [np.reshape(bits, (3, 3)) > 0 for bits in product((0, 1), repeat=9)]
     best = max(bic(codes, g) for g in graphs if nx.is_directed_acyclic_graph(nx.DiGraph(g)))
     assert bic(codes, found) == pytest.approx(best)
