@@ -5,14 +5,14 @@ from contextlib import suppress
 import networkx as nx
 import streamlit as st
 
-from core.errors import listing
 from core.figures.network import flattening_figure
 from core.rbn import questions
-from core.rbn.flattening import causes, flatten, is_present
-from core.rbn.model import TOP, Place
+from core.rbn.flattening import as_net, flatten, gained, is_present
+from core.rbn.model import TOP, Net, Place
 from core.rbn.network import ImpossibleEvidence, Marginals
 from core.rbn.outcome import Outcome
 from core.rbn.scenario import Scenario
+from core.rbn.sentences import links
 from core.words import percent
 from pages.shared.networks import open_network, provenance, save_buttons
 from pages.shared.text import md
@@ -48,14 +48,14 @@ def toggles() -> dict[str, str]:
     return assignment
 
 
-def what_changed(now: nx.DiGraph, before: nx.DiGraph) -> str:
-    differences = {"added": causes(now) - causes(before), "removed": causes(before) - causes(now)}
+def what_changed(now: Net, before: Net) -> str:
+    differences = {"added": (now, before), "removed": (before, now)}
     parts = [
-        f"{verb} {listing((f'{a} → {b}' for a, b in sorted(arrows)), 2)}"
-        for verb, arrows in differences.items()
-        if arrows
+        f"{verb} {links(net, arrows, most=2)}"
+        for verb, (net, other) in differences.items()
+        if (arrows := gained(net, other))
     ]
-    return f"That {' and '.join(parts)}." if parts else "That changed no arrow."
+    return f"That {', and '.join(parts)}." if parts else "That changed no arrow."
 
 
 def what_moved(now: nx.DiGraph, marginals: Marginals, earlier: Marginals) -> str:
@@ -79,13 +79,12 @@ marginals = network.query(assignment).marginals
 seen = st.session_state.setdefault(f"flattenings_{opened.key}", [None, assignment])
 if seen[1] != assignment:
     seen[:] = seen[1], assignment
-before = None if seen[0] is None else flatten(rbn, seen[0])
+before = None if seen[0] is None else as_net(rbn, flatten(rbn, seen[0]))
 
 if before is not None:
     earlier = network.query(seen[0]).marginals
-    sentence = md(
-        f"{what_changed(flattening, before)} {what_moved(flattening, marginals, earlier)}"
-    )
+    changed = what_changed(as_net(rbn, flattening), before)
+    sentence = md(f"{changed} {what_moved(flattening, marginals, earlier)}")
 elif assignment:
     sentence = "This is the network for one kind of patient. Switch a value to see what changes."
 else:

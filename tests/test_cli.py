@@ -15,6 +15,7 @@ from core.examples.trial import trial_file
 from core.rbn.json_format import to_json
 from core.ssm.intake.mapping import Mapping
 from tests.rbn.building import beneath_two_coins
+from tests.rbn.learning import simulated
 
 
 @pytest.fixture
@@ -88,6 +89,21 @@ def test_an_exported_network_scores_patients(run):
     _, out, _ = run("score paper.net patients.csv --outcome B=b1")
     scored = pd.read_csv(io.StringIO(out))["P(B = b1)"]
     assert scored.tolist() == pytest.approx([0.565680, 0.68], abs=1e-6)
+
+
+def test_a_saved_specification_learns_the_same_network(run):
+    table = simulated.patients(simulated.truth(0), 300, 0).rename_axis("patient")
+    table = table.rename(columns={"years": "OS_YEARS", "died": "OS_STATUS"})
+    table["AGE"] = table.pop("Age").map({"no": 45, "yes": 75})
+    table.to_csv("clinical.csv")
+    genes = (table[["G1", "G2"]] == "yes").astype(int).set_axis(["ESR1", "PGR"], axis=1)
+    genes.T.rename_axis("gene").to_csv("genes.csv")
+    code, _, err = run("learn genes.csv clinical.csv --out one.json --save-spec spec.json")
+    assert (code, "Variables: Age, Subtype, ESR1, PGR." in err) == (0, True)
+    code, _, err = run("learn clinical.csv genes.csv --spec spec.json --out two.json --report r")
+    assert (code, "who dies first" in err) == (0, True)
+    assert Path("one.json").read_text() == Path("two.json").read_text()
+    assert pd.read_csv("r/scores.csv")["concordance"].between(0.5, 0.75).all()
 
 
 def test_conflicting_tables_are_moved_only_when_asked(run):

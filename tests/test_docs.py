@@ -7,6 +7,7 @@ import pytest
 
 from core.rbn.json_format import from_json
 from core.rbn.network import Network
+from tests.real_data import real_file
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -21,6 +22,19 @@ def test_the_python_examples_run(capsys):
     printed = capsys.readouterr().out
     assert printed.startswith("True")
     assert "'b1': 0.56568" in printed
+
+
+def test_the_questions_example_runs(capsys):
+    [code] = blocks("questions.md", "python")
+    exec(code, {})
+    assert "interventions Setting" in capsys.readouterr().out
+
+
+def test_the_learning_example_runs(capsys, monkeypatch):
+    monkeypatch.chdir(real_file("cancer/tcga_brca"))
+    [code], [text] = blocks("learning.md", "python"), blocks("learning.md", "json")
+    exec(code.replace('Path("spec.json").read_bytes()', repr(text)), {})
+    assert "surviving 5 years" in capsys.readouterr().out
 
 
 def test_the_network_file_opens():

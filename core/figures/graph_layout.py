@@ -4,6 +4,7 @@ Each level is a band. Within it, the variables beneath the same superiors share 
 layout covers the arrows of all nets at once, so nothing moves from one flattening to the next.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise, permutations
@@ -24,7 +25,7 @@ NODE_WIDTH, NARROW_NODE_WIDTH = 150, 86
 HEADER, ROW, MOST_ROWS = 23, 16, 8
 FRAME_PAD, FRAME_TITLE, BAND_TITLE, GAP = 9, 22, 26, 14
 NODE_GAP = 28
-MOST_IN_GRID = 5
+MOST_IN_GRID, MOST_IN_ROW = 5, 7
 MOST_ROUTED_ARROWS = 150  # bending more than this around the nodes takes seconds
 
 _GRAPHVIZ = Lock()  # it is not thread-safe
@@ -97,7 +98,12 @@ def lay_out(rbn: RBN, bars: bool) -> Layout:
                 groups.setdefault(tuple(rbn.superiors(name)), {})[name] = node_size(rbn, name, bars)
 
         across = {name: box.centre[0] for name, box in nodes.items()}
-        beneath = {own: np.mean([across.get(s, WIDTH) for s in own] or 0) for own in groups}
+        beneath = {
+            superiors: np.mean(
+                [across.get(n, WIDTH) for n in _tied(superiors, own, arrows, across)] or 0
+            )
+            for superiors, own in groups.items()
+        }
         order = sorted(groups, key=beneath.__getitem__)
         blocks = _flattest([_shapes(groups[s], arrows, framed=bool(s)) for s in order])
         corners, bottom = _shelve([size for _, size in blocks], y + BAND_TITLE, GAP + 8)
@@ -108,6 +114,17 @@ def lay_out(rbn: RBN, bars: bool) -> Layout:
         y = bottom + GAP + 6
     causes, levels = _route(nodes, frames, arrows)
     return Layout(nodes, frames, bands, causes, levels)
+
+
+def _tied(
+    superiors: tuple[str, ...],
+    members: Collection[str],
+    arrows: list[Arrow],
+    above: Collection[str],
+) -> list[str]:
+    """What a framed group should lie beneath: its superiors, and its peers on higher levels."""
+    links = [*arrows, *(arrow[::-1] for arrow in arrows)] if superiors else []
+    return [*superiors, *(a for a, b in links if a in above and b in members)]
 
 
 def lay_out_net(sizes: dict[str, Point], arrows: list[Arrow]) -> Layout:
@@ -131,10 +148,12 @@ def _flattest(choices: list[list[Block]]) -> list[Block]:
 def _shapes(sizes: dict[str, Point], arrows: list[Arrow], framed: bool) -> list[Block]:
     """The ways to set out one group that fit the page."""
     inside = [(a, b) for a, b in arrows if a in sizes and b in sizes]
-    room = WIDTH - 2 * GAP - 2 * FRAME_PAD
+    room = WIDTH - 2 * GAP - 2 * FRAME_PAD * framed
     ways = [_layered(sizes, inside, way, NODE_GAP if framed else 46) for way in ("LR", "TB")]
-    if len(sizes) <= MOST_IN_GRID and len(inside) <= len(sizes):
+    if len(sizes) <= MOST_IN_GRID and len(set(map(frozenset, inside))) <= len(sizes) + 2:
         ways += [_grid(sizes, inside, columns + 1) for columns in range(len(sizes))]
+    elif not framed and len(sizes) <= MOST_IN_ROW:
+        ways.append(_in_a_row(sizes, inside, room))
     fitting = [way for way in ways if max(box.right for box in way.values()) <= room]
     return [_padded(way, framed) for way in fitting or [_wrapped(ways[1], room)]]
 
@@ -184,6 +203,22 @@ def _layered(
     }
     left, top = min(b.x for b in boxes.values()), min(b.y for b in boxes.values())
     return {name: box.moved(-left, -top) for name, box in boxes.items()}
+
+
+def _in_a_row(sizes: dict[str, Point], arrows: list[Arrow], room: float) -> dict[str, Box]:
+    """In the order that gives the shortest arrows. Longer ones arch over the lower nodes."""
+
+    def cost(order: tuple[str, ...]) -> float:
+        steps = [order.index(b) - order.index(a) for a, b in arrows]
+        return sum(step**2 - 0.1 * step for step in steps)
+
+    widths, heights = zip(*sizes.values(), strict=True)
+    gap = min(NODE_GAP, max(NODE_GAP * 2 / 3, (room - sum(widths)) // len(widths)))
+    row, x = {}, 0.0
+    for name in min(permutations(sizes), key=cost):
+        row[name] = Box(x, (max(heights) - sizes[name][1]) / 2, *sizes[name])
+        x = row[name].right + gap
+    return row
 
 
 def _wrapped(boxes: dict[str, Box], room: float) -> dict[str, Box]:

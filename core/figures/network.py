@@ -9,8 +9,8 @@ from core.figures.canvas import Canvas
 from core.figures.graph_layout import Arrow, Layout, lay_out, lay_out_net, node_size
 from core.figures.nodes import CAUSE_COLOUR, draw_absent, draw_backdrop, draw_cause, draw_node
 from core.figures.style import ORANGE, tint
-from core.rbn.flattening import causes
-from core.rbn.model import RBN, TOP, Place
+from core.rbn.flattening import as_net, gained
+from core.rbn.model import RBN, TOP, Net, Place
 from core.rbn.network import Marginals
 
 
@@ -26,21 +26,21 @@ def levels_figure(rbn: RBN, opened: str | None) -> go.Figure:
 
 
 def flattening_figure(
-    rbn: RBN, flattening: nx.DiGraph, marginals: Marginals, before: nx.DiGraph | None = None
+    rbn: RBN, flattening: nx.DiGraph, marginals: Marginals, before: Net | None = None
 ) -> go.Figure:
     """Arrows that differ from the flattening `before` stand out."""
     layout, assignment = lay_out(rbn, bars=True), flattening.graph["assignment"]
     canvas = draw_backdrop(rbn, layout, assignment, flattening)
+    now = as_net(rbn, flattening)
+    added, removed = (gained(now, before), gained(before, now)) if before else ([], [])
     nets = {p: net for p, net in rbn.nets.items() if p == TOP or p in assignment.items()}
-    now = causes(flattening)
-    earlier = now if before is None else causes(before)
     for arrow, path in layout.causes.items():
-        if arrow in now and arrow in earlier:
-            draw_cause(canvas, nets, arrow, path)
-        elif arrow in now:
+        if arrow in added:
             draw_cause(canvas, nets, arrow, path, ORANGE, 3.5)
-        elif arrow in earlier:
-            canvas.arrow(path, tint(ORANGE, 0.5), 2, "dot")
+        elif arrow in now.arrows:
+            draw_cause(canvas, nets, arrow, path)
+        elif before and arrow in removed:
+            canvas.arrow(path, tint(ORANGE, 0.5), 2, "dot", head=not before.is_undecided(arrow))
     for name, box in layout.nodes.items():
         if name in flattening:
             draw_node(canvas, rbn, name, box, marginals[name], fixed=assignment.get(name))
@@ -56,7 +56,7 @@ def net_figure(rbn: RBN, place: Place, marginals: Marginals) -> go.Figure:
     states = () if place == TOP else rbn.variables[place.superior].states
     siblings = [rbn.nets.get(Place(place.superior, state)) for state in states]
     for arrow in net.arrows:
-        common = all(other is not None and arrow in other.arrows for other in siblings)
+        common = all(other is not None and not other.lacks(arrow, net) for other in siblings)
         look = (CAUSE_COLOUR, 1.4) if common else (ORANGE, 3)
         draw_cause(canvas, {place: net}, arrow, layout.causes[arrow], *look)
     for name, box in layout.nodes.items():

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from core.rbn.model import ABSENT, Place
+from core.rbn.flattening import gained
+from core.rbn.model import ABSENT, Net, Place
 from core.rbn.network import Findings, Network, describe
 from core.rbn.outcome import Outcome
 from core.rbn.prediction import likeliest_flattenings
@@ -77,6 +78,7 @@ def explain_backwards(network: Network, findings: Findings, outcome: Outcome) ->
 @dataclass(frozen=True)
 class Mechanism:
     place: Place
+    net: Net
     chance: float  # P(place | findings, outcome)
     effect: float  # how far knowing it moves P(outcome), given the other findings
     marks: pd.DataFrame  # variable, state, its chance `here` and `elsewhere`; most telling first
@@ -108,6 +110,7 @@ def explain_downwards(network: Network, findings: Findings, outcome: Outcome) ->
         mechanisms.append(
             Mechanism(
                 place,
+                rbn.nets[place],
                 marginals[name][state],
                 knowing - not_knowing,
                 _marks(network, place),
@@ -136,8 +139,8 @@ def _marks(network: Network, place: Place) -> pd.DataFrame:
 
 
 def _links(network: Network, place: Place) -> tuple[list[Arrow], list[Arrow]]:
-    rbn, own = network.rbn, network.rbn.nets[place].arrows
-    others = [Place(place.superior, s) for s in rbn.variables[place.superior].states]
-    theirs = [rbn.nets[p].arrows if p in rbn.nets else [] for p in others if p != place] or [own]
-    common = [arrow for arrow in theirs[0] if all(arrow in arrows for arrows in theirs)]
-    return [a for a in own if a not in common], [a for a in common if a not in own]
+    rbn, own = network.rbn, network.rbn.nets[place]
+    places = [Place(place.superior, state) for state in rbn.variables[place.superior].states]
+    others = [rbn.nets.get(other, Net({})) for other in places if other != place] or [own]
+    shared = [a for a in gained(others[0], own) if not any(o.lacks(a, others[0]) for o in others)]
+    return [a for a in own.arrows if any(other.lacks(a, own) for other in others)], shared

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 import networkx as nx
+import numpy as np
 
 from core.errors import InputError, listing
-from core.rbn.model import RBN, TOP, Place
+from core.rbn.model import RBN, TOP, Net, Place, Table
 
 CAUSE, LEVEL = "cause", "level"
 
@@ -49,5 +50,16 @@ def flatten(rbn: RBN, assignment: Mapping[str, str]) -> nx.DiGraph:
     return graph
 
 
-def causes(flattening: nx.DiGraph) -> set[tuple[str, str]]:
-    return {(start, end) for start, end, kind in flattening.edges(data="kind") if kind == CAUSE}
+def as_net(rbn: RBN, flattening: nx.DiGraph) -> Net:
+    """A flattening's arrows of cause, with their support. It has no numbers."""
+    places = [TOP, *map(Place._make, flattening.graph["assignment"].items())]
+    nets = [rbn.nets[place] for place in places if place in rbn.nets]
+    tables = {
+        name: Table(tuple(p for p, own in before.items() if own["kind"] == CAUSE), np.empty(0))
+        for name, before in flattening.pred.items()
+    }
+    return Net(tables, support={arrow: own for net in nets for arrow, own in net.support.items()})
+
+
+def gained(now: Net, before: Net) -> list[tuple[str, str]]:
+    return [arrow for arrow in now.arrows if before.lacks(arrow, now)]

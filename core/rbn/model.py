@@ -83,9 +83,18 @@ class Net:
     patients: int | None = None  # how many the tables were estimated from
     support: dict[tuple[str, str], Support] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def arrows(self) -> list[tuple[str, str]]:
         return [(parent, name) for name, table in self.tables.items() for parent in table.parents]
+
+    def is_undecided(self, arrow: tuple[str, str]) -> bool:
+        return arrow in self.support and self.support[arrow].undecided
+
+    def lacks(self, arrow: tuple[str, str], other: "Net") -> bool:
+        """Whether an arrow of the `other` net is missing here. An undecided one may have turned."""
+        turned = arrow[::-1]
+        either_way = other.is_undecided(arrow) or self.is_undecided(turned)
+        return arrow not in self.arrows and not (either_way and turned in self.arrows)
 
 
 @dataclass(frozen=True, eq=False)

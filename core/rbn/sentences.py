@@ -1,6 +1,6 @@
 """Answers in words that need no statistics."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 import networkx as nx
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from core.rbn.control import SAME, Reading
 from core.rbn.explanation import Backwards, Downwards, Mechanism
-from core.rbn.model import ABSENT, RBN
+from core.rbn.model import ABSENT, RBN, Net
 from core.rbn.network import Answer, Findings, ImpossibleEvidence, Marginals, describe
 from core.rbn.outcome import Outcome
 from core.rbn.prediction import Flattenings
@@ -25,8 +25,10 @@ def stated(states: Mapping[str, str], most: int = 4) -> str:
     return spoken((describe(*pair) for pair in states.items()), most=most)
 
 
-def _links(arrows: Iterable[Arrow]) -> str:
-    return spoken((f"{a} → {b}" for a, b in arrows), most=3)
+def links(net: Net, arrows: Sequence[Arrow], most: int = 3) -> str:
+    """Only an arrow whose direction is known gets a head."""
+    signs = (" → " if a in net.arrows and not net.is_undecided(a) else "–" for a in arrows)
+    return spoken((sign.join(a) for sign, a in zip(signs, arrows, strict=True)), most=most)
 
 
 def shift(before: float, after: float) -> str:
@@ -48,7 +50,7 @@ def plausible_change(limits: tuple[float, float] | None) -> str:
     if limits is None or max(map(abs, limits)) < SAME:
         return ""
     low, high = (f"{100 * limit:+.1f}".replace("-", "−") for limit in limits)
-    doubt = ", so it may be no change at all" if limits[0] < 0 < limits[1] else ""
+    doubt = ", or nothing" if limits[0] < 0 < limits[1] else ""
     return f"The change is plausibly {low} to {high} points{doubt}."
 
 
@@ -99,9 +101,11 @@ def mechanism(found: Mechanism) -> str:
         for name, state, here, elsewhere in found.marks[:1].itertuples(index=False)
     ]
     if found.own_links:
-        signs.append(f"the link{'s' * (len(found.own_links) > 1)} {_links(found.own_links)}")
+        signs.append(
+            f"the link{'s' * (len(found.own_links) > 1)} {links(found.net, found.own_links, 2)}"
+        )
     elif found.lacking_links:
-        signs.append(f"the lack of {_links(found.lacking_links)}")
+        signs.append(f"the lack of {links(found.net, found.lacking_links, 2)}")
     if not signs:
         return f"{lead} Nothing beneath it sets it apart from the other values."
     return f"{lead} It is set apart by {' and by '.join(signs)}."

@@ -143,20 +143,20 @@ class Merged:
         if len(self.sheets) == 1:
             return f"{everyone} in {self.sheets[0].title}."
         strangers = sum(len(sheet.strangers) for sheet in self.sheets)
-        rest = f" Left out: {counted(strangers, 'name')} that it lacks." if strangers else ""
-        return f"{everyone} in {self.sheets[0].title}, and {everywhere:,} in every table.{rest}"
+        rest = f" {strangers:,} more matched no one, and are left out." if strangers else ""
+        return f"{everyone}, and {everywhere:,} of them in every table.{rest}"
 
     def report(self) -> pd.DataFrame:
         """Who matched, a row a table."""
         rows = [
             {
                 "table": sheet.title,
-                "patients named in": sheet.identifier,
-                "measurements": sheet.names.nunique(),
+                "joined on": sheet.identifier,
+                "columns": sheet.names.nunique(),
                 "matched": sheet.patients.nunique(),
-                "not in this table": len(self.patients) - sheet.patients.nunique(),
-                "only in this table": len(sheet.strangers),
-                "other samples left out": sheet.other_samples,
+                "lacking": len(self.patients) - sheet.patients.nunique(),
+                "unmatched": len(sheet.strangers),
+                "other samples": sheet.other_samples,
             }
             for sheet in self.sheets
         ]

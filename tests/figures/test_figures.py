@@ -9,7 +9,7 @@ from core.figures.fan import chance_bars, fan_chart
 from core.figures.graph_layout import WIDTH, lay_out
 from core.figures.network import flattening_figure, levels_figure, net_figure
 from core.figures.style import ORANGE
-from core.rbn.flattening import flatten
+from core.rbn.flattening import as_net, flatten
 from core.rbn.model import Place
 from core.rbn.network import Network
 from core.ssm.outcomes import cohort_outcomes, modelled_course, observed_course
@@ -50,7 +50,9 @@ def test_a_toggle_highlights_its_arrows_and_moves_no_node():
     rbn = example_network("paper")
     graphs = [flatten(rbn, {"A": state}) for state in ("a0", "a1")]
     marginals = Network(rbn).query({"A": "a1"}).marginals
-    plain, toggled = (flattening_figure(rbn, graphs[i], marginals, graphs[0]) for i in (0, 1))
+    plain, toggled = (
+        flattening_figure(rbn, graphs[i], marginals, as_net(rbn, graphs[0])) for i in (0, 1)
+    )
     assert [
         sum(trace.line.color == ORANGE for trace in valid(f).data[:-1]) for f in (plain, toggled)
     ] == [0, 1]

@@ -137,8 +137,8 @@ class Spec(Frozen):
 
     def answered(self, setting: str, value: str) -> Self:
         """With the answer to a `Question` about its tables."""
-        if setting == "death" and self.survival:
-            return self.changed(survival=dict(self.survival) | {"death": value})
+        if setting == "death":
+            return self.changed(survival=self.survival and dict(self.survival) | {"death": value})
         if setting == "outside death":
             return self.changed(outside=dict(self.outside) | {"death": value})
         return self.changed(**{setting: value})

@@ -32,16 +32,17 @@ def arrows_table(rbn: RBN) -> pd.DataFrame:
 
 def validation_verdict(scores: pd.DataFrame, cohort: str) -> str:
     own = scores[scores["cohort"] == cohort].set_index("model")["concordance"]
-    lead = own[NETWORK] - own[COX]
+    cox = own[[COX, COX_TOP]].max()
+    lead = own[NETWORK] - cox
     place = "level with" if abs(lead) <= LEVEL else "better than" if lead > 0 else "worse than"
     return (
         f"Of two patients it has not seen, the network tells who dies first {own[NETWORK]:.0%} of "
-        f"the time. That is {place} a Cox model on the same variables ({own[COX]:.0%})."
+        f"the time. That is {place} the better of two Cox models ({cox:.0%})."
     )
 
 
 def hierarchy_verdict(ranking: pd.DataFrame) -> str:
     flagged = ranking.loc[ranking["flagged"].astype(bool), "variable"].tolist()
     if not flagged:
-        return "Beneath no variable do the links differ by more than chance would give."
+        return "Beneath no variable do the links differ by clearly more than chance would give."
     return f"The links differ most clearly beneath {spoken(flagged, most=6)}."

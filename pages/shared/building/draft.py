@@ -35,6 +35,7 @@ class Draft:
     start: Spec = field(default_factory=template)
     identifiers: dict[str, str] = field(default_factory=dict)
     own: list[Spec] = field(default_factory=list)  # each change; until there is one, `start` adapts
+    answers: dict[str, str] = field(default_factory=dict)
     _cache: dict[str, tuple[object, Any]] = field(default_factory=dict)
 
     def remembered[T](self, name: str, key: object, make: Callable[[], T]) -> T:
@@ -53,9 +54,17 @@ class Draft:
 
     @property
     def spec(self) -> Spec:
-        return (self.own[-1] if self.own else self.adapted()[0]).model_copy(
-            update={"identifiers": dict(self.identifiers)}
-        )
+        spec = self.own[-1] if self.own else self.adapted()[0]
+        for setting, value in () if self.own else self.answers.items():
+            spec = spec.answered(setting, value)
+        return spec.model_copy(update={"identifiers": dict(self.identifiers)})
+
+    def answer(self, setting: str, value: str) -> None:
+        """An answer about the tables is no reason to stop adapting the template to them."""
+        if self.own:
+            self.adopt(self.spec.answered(setting, value))
+        else:
+            self.answers[setting] = value
 
     def adopt(self, spec: Spec) -> None:
         self.own.append(check_spec(spec) if spec.variables else spec)

@@ -37,7 +37,7 @@ def show(draft: Draft) -> None:
         ask(draft, question)
     except InputError as error:
         st.warning(md(error), icon=":material/edit:")
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         part = st.pills("Change", PARTS, key="build_part", persist_state="session")
         st.button("Undo", on_click=guarded(draft.own.pop), disabled=not draft.own)
     if part:
@@ -70,11 +70,7 @@ def ask(draft: Draft, question: Question) -> None:
     st.warning(md(question), icon=":material/help:")
     with st.container(horizontal=True):
         for value, meaning in list(question.choices.items())[:MOST_CHOICES]:
-            st.button(
-                md(meaning),
-                on_click=guarded(lambda v: draft.adopt(draft.spec.answered(question.setting, v))),
-                args=(value,),
-            )
+            st.button(md(meaning), on_click=guarded(draft.answer), args=(question.setting, value))
 
 
 @guarded

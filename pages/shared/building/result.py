@@ -39,6 +39,9 @@ def show(_: Draft) -> None:
         jobs.show_wait(saved, "Learn again", saved.network_file.exists)
         return
     rbn = _network(saved.folder)
+    if st.session_state.get("build_seen") != saved.key:
+        st.session_state["build_seen"] = saved.key
+        networks.keep(rbn)  # so that it is the one that the other pages open
     with st.container(horizontal=True, vertical_alignment="center"):
         part = st.pills(
             "Show",

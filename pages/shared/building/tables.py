@@ -31,6 +31,10 @@ def show(draft: Draft) -> None:
     with lead:
         answer(md(merged.summary()))
     st.dataframe(merged.report(), hide_index=True)
+    st.caption(
+        "The first row says who the patients are. Those whom a table lacks still count, with its "
+        "cells empty. Other samples are normal tissue or later tumours, and are not used."
+    )
     st.button("Next: the model", type="primary", on_click=go_to, args=(MODEL,))
     if len(unmatched := merged.unmatched()):
         with st.expander("Who did not match"):
@@ -44,6 +48,7 @@ def choose_tables(draft: Draft, tables: list[Table], label: str) -> None:
     @guarded
     def take() -> None:
         st.session_state["uploads"] += 1
+        draft.answers.pop("death", None)  # another table may give the status
         problems = []
         for upload in st.session_state[key]:
             try:
