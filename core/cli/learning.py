@@ -61,6 +61,7 @@ def learn(
     chosen = _spec(spec) if spec else template()
     merged = merge(_read(tables, encoding), chosen.identifiers)
     tell(merged.summary())
+    tell(f"Joined on: {listing(f'{s.identifier} of {s.title}' for s in merged.sheets)}.")
     if not spec:
         chosen, notes = adapt(chosen, merged)
         tell(" ".join([f"Variables: {listing(chosen.variables, 60)}.", *notes]))
@@ -114,7 +115,14 @@ def _read(paths: list[Path], encoding: str | None) -> "list[Table]":
     from core.tables.files import read_bytes
     from core.tables.reading import read_tables
 
-    return [table for path in paths for table in read_tables(read_bytes(path), path.name, encoding)]
+    tables = []
+    for path in paths:
+        try:
+            tables += read_tables(read_bytes(path), path.name, encoding)
+        except InputError:
+            tell(f"Reading {path.name}:")
+            raise
+    return tables
 
 
 def _spec(typed: str) -> "Spec":

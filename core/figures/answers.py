@@ -113,8 +113,9 @@ def ranked_bars(
     span = [low - room * (min(lengths, default=0) < 0), high + room]
     return style.figure(
         [bars],
-        70 + BAR_PIXELS * len(rows),
+        80 + BAR_PIXELS * len(rows),
         xaxis=style.axis(title, range=span, fixedrange=True, zeroline=True, zerolinecolor=MUTED),
+        margin={"l": 10, "r": 10, "t": 10, "b": 60},
         yaxis={
             "tickvals": rows,
             "ticktext": [f"{as_text(label, 70)} " for label in labels],

@@ -85,6 +85,8 @@ def _check_variables(rbn: RBN) -> None:
             raise InputError(f"{name} has {len(states):,} states. It may have 1 to {MAX_STATES:,}.")
         if len(set(states)) < len(states):
             raise InputError(f"{name} has the same state twice: {listing(states)}.")
+        if not set(variable.spellings.values()) <= {"", *states}:
+            raise InputError(f"{name} has a spelling of something that is not one of its states.")
         cuts = list(variable.cuts)
         if cuts and (len(cuts) != len(states) - 1 or cuts != sorted(set(cuts))):
             raise InputError(f"{name} needs a cut between each two states, and they have to rise.")

@@ -86,12 +86,18 @@ class Mechanism:
     lacking_links: list[Arrow]  # that every other value's net has
     trail: list[Arrow]  # from the network variable to the outcome
 
+    @property
+    def is_known(self) -> bool:
+        return self.chance > 1 - 1e-12
+
 
 @dataclass(frozen=True)
 class Downwards:
     chance: float  # of the likeliest flattening, given the findings and the outcome
     proven: bool
-    mechanisms: list[Mechanism]  # that flattening's, first the one that bears most on the outcome
+    mechanisms: list[
+        Mechanism
+    ]  # that flattening's, the unknown first, by their bearing on the outcome
 
 
 def explain_downwards(network: Network, findings: Findings, outcome: Outcome) -> Downwards:
@@ -118,7 +124,7 @@ def explain_downwards(network: Network, findings: Findings, outcome: Outcome) ->
                 strongest_trail(network, findings, name, outcome.variable),
             )
         )
-    mechanisms.sort(key=lambda mechanism: -abs(mechanism.effect))
+    mechanisms.sort(key=lambda mechanism: (mechanism.is_known, -abs(mechanism.effect)))
     return Downwards(best.chances[0], best.proven, mechanisms)
 
 

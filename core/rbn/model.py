@@ -41,7 +41,11 @@ class Variable(Frozen):
     level: str = ""  # a label, which need not follow its depth
     description: str = ""
     surrogate: str = ""  # what was measured in its place
+    # How to read it from a table of patients:
+    column: str = ""  # another name for its column
+    spellings: dict[str, str] = Field(default_factory=dict)  # other values' states; '' is unknown
     cuts: tuple[float, ...] = ()  # if its states are bands of a number, where each next one starts
+    span: tuple[float, float] | None = None  # outside this, a number is in some other unit
 
 
 class About(Frozen):

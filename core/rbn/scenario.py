@@ -25,4 +25,4 @@ class Scenario(Frozen):
         known = spoken(describe(*pair) for pair in self.findings.items())
         done = spoken(describe(*pair) for pair in self.settings.items())
         parts = [known and f"knowing {known}", done and f"setting {done} ({self.reading})"]
-        return ", and ".join(filter(None, parts)) or "knowing nothing"
+        return ", and ".join(filter(None, parts)) or "no finding or intervention"

@@ -49,7 +49,7 @@ def score_patients(network: Network, table: Table, outcome: Outcome) -> Scores:
     scored = table.cells.assign(**added)
     if impossible.any():
         scored["why there is no chance"] = _conflicts(network, codes, impossible)
-    used = list(columns.values())
+    used = list(dict.fromkeys(columns.values()))
     return Scores(scored, used, [c for c in table.columns if c not in used], int(impossible.sum()))
 
 
@@ -60,39 +60,46 @@ def as_likelihoods(codes: np.ndarray, states: int) -> Floats:
 
 def _columns(rbn: RBN, table: Table) -> dict[str, str]:
     """Each variable's column, whatever its letter case and punctuation."""
-    loose: dict[str, list[str]] = {}
-    for name in rbn.variables:
-        loose.setdefault(plain(name), []).append(name)
-    found: dict[str, str] = {}
+    by_form: dict[str, list[str]] = {}
     for column in table.columns:
-        match [column] if column in rbn.variables else loose.get(plain(column), []):
-            case [name] if name in found:
-                raise InputError(f"Both {found[name]} and {column} are columns for {name}.")
-            case [name]:
+        by_form.setdefault(plain(column), []).append(column)
+    found: dict[str, str] = {}
+    for name, variable in rbn.variables.items():
+        # A column that bears another variable's exact name is not this one's by its likeness.
+        like = [c for c in by_form.get(plain(name), []) if c == name or c not in rbn.variables]
+        match like or (by_form.get(plain(variable.column), []) if variable.column else []):
+            case [column]:
                 found[name] = column
-            case [_, _, *_] as names:
-                raise InputError(f"The column {column} could be any of {listing(names)}.")
+            case [first, second, *_]:
+                raise InputError(f"Both {first} and {second} are columns for {name}.")
     return found
 
 
 def _codes(rbn: RBN, name: str, cells: pd.Series) -> np.ndarray:
     states = rbn.states[name]
-    spellings = [spelling(state) for state in states]
+    variable, numbers = rbn.variables[name], []
+    loose = [spelling(state) for state in states]
+    meanings = {spelling(value): state for value, state in variable.spellings.items()}
+    meanings |= {
+        own: state for own, state in zip(loose, states, strict=True) if loose.count(own) == 1
+    }
     rows, distinct = pd.factorize(cells)
-    cuts, numbers = rbn.variables[name].cuts, []
-    amounts = to_numbers(pd.Series(distinct, name=cells.name)) if cuts else [np.nan] * len(distinct)
+    text, (low, high) = pd.Series(distinct, name=cells.name), variable.span or (-np.inf, np.inf)
+    amounts = to_numbers(text) if variable.cuts else np.full(len(text), np.nan)
     for value, amount in zip(distinct, amounts, strict=True):
-        if value in states:
-            numbers.append(states.index(value))
-        elif spellings.count(spelling(value)) == 1:
-            numbers.append(spellings.index(spelling(value)))
-        elif not np.isnan(amount):
-            numbers.append(bisect_right(cuts, amount))
-        elif value.casefold() in MISSING:
+        state = value if value in states else meanings.get(spelling(value))
+        if state:
+            numbers.append(states.index(state))
+        elif low <= amount <= high:
+            numbers.append(bisect_right(variable.cuts, amount))
+        elif state == "" or value.casefold() in MISSING:
             numbers.append(UNOBSERVED)
         else:
             where = name_rows(cells.index[cells == value])
-            raise InputError(f"{cells.name} is {value} in {where}. Use {listing(states, 30)}.")
+            span = f", or a number from {low:g} to {high:g}" if variable.span else ""
+            raise InputError(
+                f"{cells.name} is {value} in {where}. Use {listing(states, 30)}{span}."
+            )
     return np.array([*numbers, UNOBSERVED])[rows]
 
 

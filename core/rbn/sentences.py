@@ -75,10 +75,8 @@ def likeliest(found: Flattenings) -> str:
 
 
 def story(found: Backwards, findings: Findings, outcome: Outcome) -> str:
-    lead = f"The likeliest way to {outcome}"
-    if found.unusual:
-        return f"{lead} involves {stated(found.unusual)}."
-    return f"{lead} needs nothing unusual{' beyond the findings' if findings else ''}."
+    lead = f"Given {'the findings and ' if findings else ''}{outcome}, the likeliest whole story"
+    return f"{lead} has {stated(found.unusual) or 'nothing else unusual'}."
 
 
 def strongest_finding(found: Backwards, outcome: Outcome) -> str:
@@ -95,7 +93,12 @@ def strongest_finding(found: Backwards, outcome: Outcome) -> str:
 
 
 def mechanism(found: Mechanism) -> str:
-    lead = f"{describe(*found.place)} is most probably at work ({percent(found.chance)})."
+    how = (
+        "known to be at work"
+        if found.is_known
+        else f"most probably at work ({percent(found.chance)})"
+    )
+    lead = f"{describe(*found.place)} is {how}."
     signs = [
         f"{name} = {state} ({percent(here)}, against {percent(elsewhere)} otherwise)"
         for name, state, here, elsewhere in found.marks[:1].itertuples(index=False)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 _TCGA = re.compile(r"(?i)(TCGA)[-._](\w{2})[-._](\w{4})(?:[-._](\d\d)(?!\d).*|[-._ ].*)?")
+_NOT_TUMOUR = re.compile(r"(?i)[(/](n|nt|nat)\b|normal|adjacent|blood|control|germline")
 FIRST_NORMAL_CODE = 10  # TCGA's sample codes from here on are not tumours
 
 
@@ -25,14 +26,16 @@ def sample_code(label: str) -> int:
 
 def _bare(label: str) -> str:
     """No letter case or punctuation, but 1-11 is still not 11-1."""
-    if re.fullmatch(r"\d+(\.0+)?", label):
-        return str(int(label.partition(".")[0]))
-    return re.sub(r"(?<!\d)[\W_]+|[\W_]+(?![\d\W_])", "", re.sub(r"[\W_]+", "_", label.casefold()))
+    whole = re.sub(r"^(\d+)\.0+$", r"\1", label.casefold())
+    unpadded = re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"[\W_]+", "_", whole))
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", unpadded)
 
 
 def _trimmed(label: str) -> set[str]:
-    """Also without a prefix such as 'BR:', or a suffix such as '(TB)' or '/ATCC'."""
-    forms = {label, re.sub(r"(\([^()]*\)|/\w+)$", "", label)}
+    """Also without a prefix such as 'BR:' or R's 'X', or a suffix such as '(TB)' or '/ATCC'."""
+    forms = {label, re.sub(r"^X(?=\d)", "", label)}
+    if not _NOT_TUMOUR.search(label):
+        forms.add(re.sub(r"(\([^()]*\)|/[A-Za-z]+)$", "", label))
     return {_bare(each) for form in forms for each in (form, form.rpartition(":")[2])}
 
 

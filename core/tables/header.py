@@ -83,12 +83,12 @@ def _aligned(header: pd.Series, body: pd.DataFrame, width: int) -> pd.Series:
     longer = body.loc[:, body.columns >= width].notna().any(axis=1)
     if not longer.any():
         return header
-    if (
-        longer.mean() > 0.5
-        and body.columns[-1] == width
-        and body.iloc[:, 0].tolist() == [str(i + 1) for i in range(len(body))]
-    ):
-        return header.shift()  # R writes no heading over its row numbers
+    names = body.iloc[:, 0]
+    numbered = names.tolist() == [str(i + 1) for i in range(len(body))]
+    # In a matrix of genes, every heading is a sample's name, and each has a number in it.
+    matrix = longer.all() and names.is_unique and header.dropna().str.contains(r"\d").all()
+    if longer.mean() > 0.5 and body.columns[-1] == width and (numbered or matrix):
+        return header.shift()  # R writes no heading over its row names
     raise InputError(
         f"There are more cells than headings in {name_rows(body.index[longer])}. A heading may be "
         "missing, or a value may hold the separator, as 9,5 does, and need quotes."

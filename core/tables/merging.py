@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -25,10 +25,11 @@ from core.tables.values import (
 type Repeats = Literal["first", "mean"]
 
 HEADINGS, ROW_NUMBERS = "(the headings)", "(row numbers)"
+_HOW_TO_CHOOSE = "Choose its column of patients, under the file's name or in `identifiers`."
 
 _PERSON = re.compile(r"(?i)patient|case|subject|participant|cell.?line")
 _IDENTIFIER = re.compile(
-    r"(?i)(^|[\W_])(id|identifier|barcode|accession)$|^(title|name|(sample|patient|case|subject)"
+    r"(?i)(^|[\W_])(id|identifier|barcode|accession|mrn|usubjid|subjid)$|^(title|name|(sample|patient|case|subject)"
     r".?(id|name|no|number)?|participant|cell.?line.*)$"
 )
 _MEASUREMENT = re.compile(r"(?i)(hugo|gene|probe|drug|feature|ensembl|id.?ref)(s|[\W_].*)?|symbol")
@@ -140,10 +141,10 @@ class Merged:
 
     def summary(self) -> str:
         everyone, everywhere = counted(len(self.patients), "patient"), len(self.in_every_table)
-        if len(self.sheets) == 1:
-            return f"{everyone} in {self.sheets[0].title}."
         strangers = sum(len(sheet.strangers) for sheet in self.sheets)
         rest = f" {strangers:,} more matched no one, and are left out." if strangers else ""
+        if len(self.sheets) == 1:
+            return f"{everyone} in {self.sheets[0].title}.{rest}"
         return f"{everyone}, and {everywhere:,} of them in every table.{rest}"
 
     def report(self) -> pd.DataFrame:
@@ -164,10 +165,10 @@ class Merged:
 
     def unmatched(self) -> pd.DataFrame:
         first, rows = self.sheets[0].title, []
-        for sheet in self.sheets[1:]:
+        for sheet in self.sheets:
             lacking = self.patients[~self.patients.isin(sheet.patients)]
             rows += [(patient, first, sheet.title) for patient in lacking]
-            rows += [(label, sheet.title, first) for label in sheet.strangers]
+            rows += [(label, sheet.title, "the cohort") for label in sheet.strangers]
         return pd.DataFrame(rows, columns=["patient", "is in", "but not in"])
 
 
@@ -224,30 +225,65 @@ def merge(tables: Sequence[Table], identifiers: Mapping[str, str] | None = None)
     )
     identifier, own = next(iter(labels[first].items()))
     if identifier == ROW_NUMBERS and waiting:
-        raise InputError(f"{first.name} has no column that names its patients, to join on.")
-    sheets = [_sheet(first, identifier, own, {label: patient_of(label) for label in own.dropna()})]
+        raise InputError(f"{first.name} has no column that names its patients. {_HOW_TO_CHOOSE}")
+    spellings = {patient_of(label).casefold(): patient_of(label) for label in own.dropna()[::-1]}
+    named = {label: spellings[patient_of(label).casefold()] for label in own.dropna()}
+    sheets = [_sheet(first, identifier, own, named)]
     # Another table may use the sample's name, where this one has both that and the patient's.
     known = _aliases(sheets[0], labels[first])
     while waiting:
         ways = [
-            (table, column, match(own.dropna().unique(), names))
+            _Way(table, column, theirs, own.map(match(own.dropna().unique(), names)))
             for table in waiting
             for column, own in labels[table].items()
             if column != ROW_NUMBERS
-            for names in known
+            for theirs, names in known
         ]
-        best = max(ways, key=lambda way: len(set(way[2].values())), default=None)
-        if best is None or not best[2]:
+        if not (ways := [way for way in ways if way.matched]):
             theirs = listing(next(iter(labels[waiting[0]].values())).dropna(), 3)
             raise InputError(
                 f"No patient of {waiting[0].name} ({theirs}) is in {first.name} "
-                f"({listing(sheets[0].patients.unique(), 3)})."
+                f"({listing(sheets[0].patients.unique(), 3)}). {_HOW_TO_CHOOSE}"
             )
-        table, column, matched = best
+        table, column, _, patients = _surest(ways)
+        own = labels[table][column]
         waiting.remove(table)
-        sheets.append(_sheet(table, column, labels[table][column], matched))
+        sheets.append(_sheet(table, column, own, dict(zip(own, patients, strict=True))))
         known += _aliases(sheets[-1], labels[table])
     return Merged([sheets[0], *sorted(sheets[1:], key=lambda sheet: tables.index(sheet.table))])
+
+
+class _Way(NamedTuple):
+    """To join a table: its column, the known column that it is set against, and who each row is."""
+
+    table: Table
+    column: str
+    theirs: str
+    patients: pd.Series
+
+    @property
+    def matched(self) -> int:
+        return self.patients.nunique()
+
+    @property
+    def likeness(self) -> tuple[bool, bool]:
+        both = (self.column, self.theirs)
+        return all(map(_PERSON.search, both)), plain(self.column) == plain(self.theirs)
+
+
+def _surest(ways: list[_Way]) -> _Way:
+    """Numbered samples can match numbered patients by chance, so the columns' names come first."""
+    most = max(ways, key=lambda way: way.matched)
+    rivals = [way for way in ways if way.table is most.table and way.matched > most.matched / 10]
+    best = max(rivals, key=lambda way: (way.likeness, way.matched))
+    for rival in rivals:
+        both = pd.concat([best.patients, rival.patients], axis=1, join="inner").dropna()
+        if rival.likeness == best.likeness and (both.iloc[:, 0] != both.iloc[:, 1]).any():
+            raise InputError(
+                f"{best.table.name} can be joined in two ways that disagree: its {best.column} "
+                f"with {best.theirs}, or its {rival.column} with {rival.theirs}. {_HOW_TO_CHOOSE}"
+            )
+    return best
 
 
 def _candidates(table: Table, chosen: str | None) -> dict[str, pd.Series]:
@@ -260,7 +296,8 @@ def _candidates(table: Table, chosen: str | None) -> dict[str, pd.Series]:
     }
     if chosen:
         return headings if chosen == HEADINGS else {chosen: cells[table.column(chosen)]}
-    if _MEASUREMENT.fullmatch(first) or sum(map(is_tcga, samples)) > len(samples) / 2:
+    lists_genes = _MEASUREMENT.fullmatch(first) and not any(map(_IDENTIFIER.search, samples))
+    if lists_genes or sum(map(is_tcga, samples)) > len(samples) / 2:
         return headings
 
     def names_patients(column: str) -> bool:
@@ -272,26 +309,32 @@ def _candidates(table: Table, chosen: str | None) -> dict[str, pd.Series]:
     columns = [
         c for c in table.columns if (c == first or _IDENTIFIER.search(c)) and names_patients(c)
     ]
-    columns.sort(key=lambda c: (not is_tcga(cells[c].dropna().iloc[0]), not _PERSON.search(c)))
+    columns.sort(
+        key=lambda c: (
+            not is_tcga(cells[c].dropna().iloc[0]),
+            not _PERSON.search(c),
+            not _IDENTIFIER.search(c),
+        )
+    )
     numbered = {ROW_NUMBERS: pd.Series(cells.index.map("row {}".format), cells.index)}
     return ({column: without_missing(cells[column]) for column in columns} or numbered) | headings
 
 
 def _sheet(table: Table, identifier: str, labels: pd.Series, matched: dict[str, str]) -> Sheet:
-    labels = labels.dropna()
+    unnamed, labels = [f"row {row}" for row in labels.index[labels.isna()]], labels.dropna()
     patients = labels.map(matched).dropna()
     codes = labels[patients.index].map(sample_code)
     used = (codes == codes.groupby(patients).transform("min")) & (codes < FIRST_NORMAL_CODE)
-    strangers = labels.drop(patients.index).unique().tolist()
+    strangers = labels.drop(patients.index).unique().tolist() + unnamed
     return Sheet(table, identifier, patients[used], strangers, int((~used).sum()))
 
 
-def _aliases(sheet: Sheet, candidates: dict[str, pd.Series]) -> list[dict[str, str]]:
+def _aliases(sheet: Sheet, candidates: dict[str, pd.Series]) -> list[tuple[str, dict[str, str]]]:
     """For each way in which the table names patients, the patient of each name that has one."""
     found = []
     for column, labels in candidates.items():
         if (column == HEADINGS) == (sheet.identifier == HEADINGS):
             pairs = pd.DataFrame({"label": labels, "patient": sheet.patients}).dropna()
             pairs = pairs.drop_duplicates().drop_duplicates("label", keep=False)
-            found.append(dict(zip(pairs["label"], pairs["patient"], strict=True)))
+            found.append((column, dict(zip(pairs["label"], pairs["patient"], strict=True))))
     return found

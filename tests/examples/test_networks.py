@@ -2,8 +2,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from core.examples.networks import example_network, example_spec
-from core.rbn.learning.adapting import outside_patients
+from core.errors import InputError
+from core.examples.networks import example_network, example_spec, template
+from core.rbn.learning.adapting import adapt, outside_patients
 from core.rbn.learning.learn import learn
 from core.rbn.learning.patients import gather, settle
 from core.rbn.learning.validation import validate
@@ -11,7 +12,9 @@ from core.rbn.learning.verdicts import COX, COX_TOP, HELD_OUT, NETWORK, OUTSIDE
 from core.rbn.network import Network
 from core.rbn.outcome import Outcome
 from core.rbn.scenario import Scenario
+from core.rbn.scoring import score_patients
 from core.rbn.uncertainty import interval
+from core.tables.reading import read_table
 from tests.real_data import real_file, real_tables
 
 SOURCES = {
@@ -50,6 +53,28 @@ def test_breast_survival_follows_kaplan_meier():
     times = stats.CensoredData.right_censored(table["OS_MONTHS"] / 12, table["OS_STATUS"] == 0)
     expected = stats.ecdf(times).sf.evaluate(5)
     assert FIVE_YEARS.chance(BREAST.query().marginals) == pytest.approx(expected, abs=0.03)
+
+
+def test_a_network_scores_the_table_that_it_came_from():
+    data = real_file("cancer/tcga_brca/joined_one_row_per_patient.csv").read_bytes()
+    scores = score_patients(BREAST, read_table(data, "breast.csv"), FIVE_YEARS)
+    assert {"AGE", "SUBTYPE", "HRD_Score", "ESR1"} <= set(scores.used)
+    chances = scores.table[f"P({FIVE_YEARS})"]
+    assert chances.mean() == pytest.approx(FIVE_YEARS.chance(BREAST.query().marginals), abs=0.01)
+    with pytest.raises(InputError, match=r"Age is 999 in row 3.*or a number from"):
+        score_patients(BREAST, read_table(b"id,Age\n1,55\n2,999\n", "x.csv"), FIVE_YEARS)
+
+
+def test_the_template_reads_a_gdc_export_whose_age_is_also_in_days():
+    tables = real_tables("layouts", "brca_two_rows_per_case_clinical.tsv")
+    spec = adapt(template(), tables)[0].changed(repeats="first")
+    patients = gather(spec, tables)
+    assert 50 < patients["Age #1"].median() < 70
+    assert patients["years"].notna().mean() > 0.95 > 0.5 > patients["died"].mean() > 0
+    in_days = spec.variables["Age"].model_copy(update={"columns": ("age_at_diagnosis",)})
+    spec = spec.changed(variables=spec.variables | {"Age": in_days})
+    with pytest.raises(InputError, match="Age is 80 or over for every patient"):
+        settle(spec, gather(spec, tables))
 
 
 def test_the_breast_network_shows_known_biology():

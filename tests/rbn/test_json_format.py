@@ -64,7 +64,7 @@ FAULTS = {
     "beneath A a7": ({"tables": {}}, "the net of A = a7, but no such"),
     "variables Z": ({"states": ["z"]}, "in no net: Z"),
     "variables C states": (["c0", "absent"], "reserved"),
-    "version": (2, "Update Undercurrent"),
+    "version": (3, "Update Undercurrent"),
 }
 
 

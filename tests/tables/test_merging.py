@@ -1,9 +1,11 @@
+import pandas as pd
 import pytest
 
 from core.errors import InputError, Question
 from core.tables.barcodes import match
 from core.tables.merging import merge
 from core.tables.reading import read_table
+from core.tables.survival import to_died
 from tests.real_data import real_tables
 
 CLINICAL = "PATIENT_ID,AGE\nTCGA-AA-0001,50\nTCGA-AA-0002,60\nTCGA-AA-0003,70\n"
@@ -42,6 +44,33 @@ def test_loose_spellings_match_only_where_there_is_no_doubt():
     known = {name: name for name in ("007", "1-11", "BR:HS 578T", "A:X1", "B:X1", "P-2", "p2")}
     found = match(["7", "11-1", "HS578T", "X1", "P2", "A:X2"], known)
     assert found == {"7": "007", "HS578T": "BR:HS 578T"}
+
+
+def test_numbered_samples_are_not_taken_for_numbered_patients():
+    clinical = "patient_id,age\n1,50\n2,60\n3,70\n"
+    both = merged(clinical, "sample_id,patient_id,ATM\n1,3,30\n2,1,10\n3,4,40\n")
+    assert both.numbers("ATM").fillna(-1).tolist() == [10, -1, 30]
+    with pytest.raises(InputError, match="two ways that disagree"):
+        merged(clinical, "sample_id,tube_id,ATM\n1,3,30\n2,1,10\n3,2,40\n")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("P001", "P1"), ("1001", "X1001"), ("P001", "P001 (normal)")]
+)
+def test_a_matrix_from_r_joins_by_loose_names_but_not_its_normal_tissue(ours, theirs):
+    both = merged(
+        f"Drug,MRN,age\na,{ours},50\nb,S7,60\nc,,70\n", f"{theirs}\tS7\nATM\t1\t2\nATR\t3\t4\n"
+    )
+    assert both.numbers("ATM").fillna(-1).tolist() == [-1 if "normal" in theirs else 1, 2]
+    assert "row 4" in both.unmatched()["patient"].tolist()
+
+
+def test_every_word_for_death_counts_whatever_else_is_asked():
+    status = pd.Series(["Alive", "Dead", "Deceased", "Moved away", "Lost to follow-up"], name="x")
+    with pytest.raises(Question) as caught:
+        to_died(status)
+    answers = [to_died(status, choice).tolist() for choice in caught.value.choices]
+    assert answers == [[0, 1, 1, 0, 0], [0, 1, 1, 1, 0]]
 
 
 def test_two_values_for_one_patient_are_asked_about():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from core.errors import InputError, Question, listing
@@ -17,7 +18,7 @@ _AJCC = "American Joint Committee on Cancer"
 SYNONYMS = [
     [name.strip() for name in names.split(";")]
     for names in (
-        "age; diagnosis age; age at diagnosis; age at initial pathologic diagnosis; age at index",
+        "age; diagnosis age; age at index; age at initial pathologic diagnosis; age at diagnosis",
         "subtype; tumour subtype; tumor subtype; pam50; pam50 subtype; pam50call rnaseq; "
         "idh codel subtype",
         f"path n stage; nodes; lymph node status; Neoplasm Disease Lymph Node Stage {_AJCC} Code; "
@@ -28,9 +29,10 @@ SYNONYMS = [
         "hrd score; hrd",
         "mutload nonsilent; tmb nonsynonymous; tmb; mutation count",
         "os months; overall survival months; survival months; os days; overall survival days; "
-        "survival days; os years; survival years; os time",
+        "survival days; os years; survival years; os time; days to death",
         "os status; overall survival status; overall survival event; os event; os; vital status; "
         "death; died; censorship",
+        "days to last follow up; days to last followup; last contact days to",
         "MRE11; MRE11A",
         "H2AX; H2AFX",
     )
@@ -65,7 +67,13 @@ def adapt(spec: Spec, merged: Merged) -> tuple[Spec, list[str]]:
         if len(found.sources) < len(measure.sources):
             words = f"{found.surrogate} Only {listing(found.sources)} could be found."
             found = found.model_copy(update={"surrogate": words.strip()})
-        if found.is_categorical:
+        if found.cuts and merged.is_numeric(found.columns[0]):
+            bands = np.searchsorted(
+                found.cuts, merged.numbers(found.columns[0], "first").dropna(), "right"
+            )
+            if len(set(bands)) < 2:  # as when age is in days
+                lacking.append(name)
+        elif found.is_categorical:
             values = merged.text(found.columns[0], "first").dropna().unique()
             meant = [groups_of(value, found) for value in values] if found.groups else [None]
             if len(values) < 2 or (None in meant and len(values) > MAX_STATES):
@@ -76,6 +84,7 @@ def adapt(spec: Spec, merged: Merged) -> tuple[Spec, list[str]]:
                 used = {s for own in meant if own and len(own) < len(found.groups) for s in own}
                 groups = {state: own for state, own in found.groups.items() if state in used}
                 found = found.model_copy(update={"groups": groups})
+                lacking += [name] * (len(groups) < 2)
         variables[name] = found
     fitted = spec.changed(variables=variables)
     # Genes whose superior is lacking should not rise into the clinic.
@@ -148,4 +157,10 @@ def _survival(survival: Survival, merged: Merged, told: Outside) -> Survival | N
     same = plain(survival.status.partition(" [")[0]) == plain(merged.holders(status)[0])
     death = told.death or (survival.death if same else None)
     changes = {"time": time, "status": status, "unit": unit, "death": death}
+    living = survival.last_contact or "days to last follow up"
+    changes["last_contact"] = (
+        locate(living, merged) if name == "daystodeath" or survival.last_contact else None
+    )
+    if name == "daystodeath" and not changes["last_contact"]:
+        return None
     return survival.model_copy(update=changes) if unit else None

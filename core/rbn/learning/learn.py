@@ -10,17 +10,20 @@ import pandas as pd
 from core.rbn.checks import check, check_table_size
 from core.rbn.learning.estimation import estimate_tables
 from core.rbn.learning.hazards import FollowUp
-from core.rbn.learning.patients import DIED, TIME, Coding
+from core.rbn.learning.patients import DIED, TIME, Coding, groups_of, key
 from core.rbn.learning.spec import Arrow, Spec
 from core.rbn.learning.structure import learn_arrows
 from core.rbn.model import RBN, TOP, About, Net, Place, Support, Table, Variable
 from core.running import Listener, Progress, unheard, within
 from core.words import spoken
 
+SPAN_MARGIN = 0.25  # of the range that was seen
+
 
 def learn(spec: Spec, patients: pd.DataFrame, listen: Listener = unheard) -> RBN:
     """`patients` is from `gather`, and `spec` from `settle`."""
-    evidence, survival = Coding.of(spec, patients).evidence(patients), spec.survival
+    coding = Coding.of(spec, patients)
+    evidence, survival = coding.evidence(patients), spec.survival
     follow_up = None
     if survival:
         follow_up = FollowUp.of(
@@ -28,7 +31,13 @@ def learn(spec: Spec, patients: pd.DataFrame, listen: Listener = unheard) -> RBN
         )
     arrows = learn_arrows(spec, evidence, follow_up, within(listen, 0, 0.8))
     listen(Progress("Estimating the tables", 0.8))
-    start = replace(outline(spec, arrows), about=_about(spec, patients))
+    start = outline(spec, arrows)
+    readable = {
+        name: start.variables[name].model_copy(update=_reading(coding, name, patients))
+        for name, measure in spec.variables.items()
+        if len(measure.columns) == 1
+    }
+    start = replace(start, about=_about(spec, patients), variables=start.variables | readable)
     return check(estimate_tables(start, spec, evidence, follow_up))
 
 
@@ -61,13 +70,31 @@ def _variables(spec: Spec) -> dict[str, Variable]:
             level=measure.level,
             description=measure.description,
             surrogate=f"{measure.surrogate} {circularity(spec, name)}".strip(),
-            cuts=() if measure.is_combined else measure.cuts,
         )
         for name, measure in spec.variables.items()
     }
     if survival := spec.survival:
         variables[survival.name] = Variable(states=survival.states, level=survival.level)
     return variables
+
+
+def _reading(coding: Coding, name: str, patients: pd.DataFrame) -> dict[str, object]:
+    """What lets the network score a table like the one that it was learned from."""
+    measure, values = coding.spec.variables[name], patients[key(name, 0)].dropna()
+    column = measure.columns[0].partition(" [")[0]
+    reading: dict[str, object] = {"column": "" if column == name else column}
+    if measure.is_categorical:
+        meant = {value: groups_of(value, measure) or [] for value in sorted(values.unique())}
+        spellings = {value: own[0] if len(own) == 1 else "" for value, own in meant.items()}
+        reading["spellings"] = {value: own for value, own in spellings.items() if value != own}
+    elif measure.is_banded and (np.diff(coding.cuts[name], append=np.inf) > 0).all():
+        margin = SPAN_MARGIN * np.ptp(values)
+        digits = -int(np.floor(np.log10(margin or 1)))  # so that no patient's value shows
+        span = tuple(
+            float(round(end, digits)) for end in (values.min() - margin, values.max() + margin)
+        )
+        reading |= {"cuts": tuple(coding.cuts[name].round(9).tolist()), "span": span}
+    return reading
 
 
 def circularity(spec: Spec, name: str) -> str:

@@ -42,7 +42,10 @@ def gather(spec: Spec, merged: Merged, partial: bool = False) -> pd.DataFrame:
             else:
                 columns[key(name, i)] = to_categories(merged.text(column, spec.repeats))
     if survival := spec.survival:
-        years = merged.numbers(survival.time, spec.repeats) * YEARS[survival.unit]
+        times = merged.numbers(survival.time, spec.repeats)
+        if survival.last_contact:
+            times = times.fillna(merged.numbers(survival.last_contact, spec.repeats))
+        years = times * YEARS[survival.unit]
         if (wrong := (years < 0) | (years > LONGEST_LIFE_YEARS)).any():
             raise InputError(
                 f"{survival.time}, in {survival.unit}s, is below 0 or over {LONGEST_LIFE_YEARS} "
@@ -83,7 +86,12 @@ def settle(spec: Spec, table: pd.DataFrame) -> Spec:
             f"No patient died, by {spec.survival.status}, so survival cannot be learned."
         )
     settled = check_spec(spec.changed(variables=variables))
-    Coding.of(settled, table).evidence(table)
+    for name, likelihoods in Coding.of(settled, table).evidence(table).items():
+        if len(met := np.flatnonzero(likelihoods[np.ptp(likelihoods, axis=1) > 0].any(axis=0))) < 2:
+            only = listing(settled.variables[name].state_names[i] for i in met) or "unknown"
+            raise InputError(
+                f"{name} is {only} for every patient. Check its column, unit and cuts."
+            )
     return settled
 
 

@@ -76,6 +76,7 @@ class Survival(Frozen):
     name: str = "Survival"
     level: str = ""
     time: str
+    last_contact: str | None = None  # where the time is empty, as GDC leaves it for the living
     unit: Literal["day", "week", "month", "year"]
     status: str
     death: str | None = None  # the status that means it

@@ -30,6 +30,8 @@ def survival(draft: Draft) -> None:
         "unit": _pick(second, "Its unit", list(YEARS), old.get("unit"), key),
         "status": _pick(third, "Who died", columns, old.get("status"), key),
     }
+    label = "Where that time is empty, use"
+    fields["last_contact"] = _pick(first, label, columns, old.get("last_contact"), key)
     usual = old.get("years", Survival.model_fields["years"].default)
     left, right = st.columns([2, 1])
     years = sorted(

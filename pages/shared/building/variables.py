@@ -140,10 +140,19 @@ def _groups(draft: Draft, old: Measure, column: str, key: str) -> dict[str, Any]
         "The states run in order, from least to most", old.ordered, key=f"ordered {key}"
     )
     if same and edited.equals(table) and all(groups_of(value, old) for value in counts.index):
-        return {"groups": old.groups, "unknown": old.unknown, "ordered": ordered}
-    groups = edited.groupby(edited["state"].fillna("").str.strip(), sort=False)["value"].agg(list)
-    known = groups.drop("", errors="ignore").to_dict()
-    return {"groups": known, "unknown": groups.get("", []), "ordered": ordered}
+        known, unknown = dict(old.groups), old.unknown
+    else:
+        states = edited["state"].fillna("").str.strip()
+        known = edited.groupby(states, sort=False)["value"].agg(tuple).to_dict()
+        unknown = known.pop("", ())
+    if ordered:
+        start = list(known) if old.ordered and set(known) == set(old.groups) else []
+        order = st.multiselect("Choose them in that order", known, start, key=f"order {key}")
+        ordered = len(order) == len(known)
+        known = {state: known[state] for state in order} if ordered else known
+        if not ordered:
+            st.caption("Until all are chosen, they count as having no order.")
+    return {"groups": known, "unknown": unknown, "ordered": ordered}
 
 
 def _gene_sets(draft: Draft) -> dict[str, list[str]]:
