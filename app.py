@@ -13,7 +13,13 @@ ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32" fill="none
 </svg>"""
 SECTIONS = {
     "": {"Home": "home"},
-    "Forecast": {"Data": "table_chart", "Fit": "tune", "Patients": "monitor_heart"},
+    "Forecast": {
+        "Data": "table_chart",
+        "Fit": "tune",
+        "Patients": "monitor_heart",
+        "Biomarkers": "science",
+        "Validation": "fact_check",
+    },
     "Mechanisms": {
         "Levels": "layers",
         "Flattening": "account_tree",

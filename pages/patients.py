@@ -113,7 +113,7 @@ def by_arm(loaded: Loaded) -> None:
     )
     measure = "score" if shown == mean else "responders"
     show_course(loaded, measure, responses.get(shown, study.scale.responses[0]))  # type: ignore[arg-type]
-    if study.arm and study.arm not in study.covariates:
+    if study.arm and not loaded.fit.knows_arm:
         st.caption("The model was not told the arm, so its lines understate any difference.")
 
 
@@ -124,6 +124,11 @@ def new_patient(loaded: Loaded) -> None:
         st.write("Type a new patient's scores, a visit at a time. One is enough for a forecast.")
     visit_form(key, study, history)
     covariates = covariate_form(key, loaded.fit)
+    if study.arm and loaded.fit.knows_arm and study.arm not in study.covariates:
+        cohort = loaded.fit.cohort
+        arms = dict(zip(cohort.arms, cohort.baseline[study.arm], strict=True))
+        arm = st.selectbox("Arm", sorted(arms), None, placeholder="Unknown: the average", width=300)
+        covariates[study.arm] = arms.get(arm)
     if len(history.times):
         times = forecaster.grid(history)
         with st.columns(2)[0]:

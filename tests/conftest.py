@@ -1,6 +1,7 @@
 import pytest
 
 from core.examples.trial import FILE_NAME, trial_file
+from core.ssm.fit import Settings
 from core.ssm.intake.mapping import Mapping
 from core.ssm.intake.reading import read_cohort
 from core.tables.reading import read_table
@@ -18,6 +19,13 @@ def trial():
 
 @pytest.fixture(scope="session")
 def trial_fit(trial):
+    from core.ssm.fitting import fit_cohort
+
+    return fit_cohort(trial, Settings(model="paper"))
+
+
+@pytest.fixture(scope="session")
+def flexible_fit(trial):
     from core.ssm.fitting import fit_cohort
 
     return fit_cohort(trial)

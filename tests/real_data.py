@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import read_cohort
+from core.ssm.intake.reading import Source, read_cohort
 from core.tables.merging import merge
-from core.tables.reading import read_table
+from core.tables.reading import read_table, read_tables
 
 DATA = Path(os.environ.get("UNDERCURRENT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -27,6 +27,13 @@ def real_file(name):
 def real_tables(folder, *names):
     paths = [real_file(f"cancer/{folder}/{name}") for name in names]
     return merge([read_table(path.read_bytes(), path.name) for path in paths])
+
+
+def real_export(*names, **mapping):
+    paths = [real_file(f"exports/{name}") for name in names]
+    return read_cohort(
+        Source(*(read_tables(p.read_bytes(), p.name) for p in paths)), Mapping(**mapping)
+    )
 
 
 def real_cohort(name, **mapping):

@@ -62,6 +62,15 @@ def test_fit_writes_its_three_files_and_asking_twice_costs_nothing(run, monkeypa
     assert pd.read_csv("second/forecast.csv").equals(forecast)
 
 
+def test_validate_writes_a_row_for_each_forecast(run):
+    code, _, err = run("validate simulated.csv --score EASI --models RW,uniform --folds 3 --out v")
+    scores = pd.read_csv("v/scores.csv")
+    assert ",".join(scores) == "model,fold,patient,cutoff,time,observed,lpd,crps,lower90,upper90"
+    assert (code, set(scores["model"]), set(scores["fold"])) == (0, {"rw", "uniform"}, {1, 2, 3})
+    assert (scores["time"] > scores["cutoff"]).all()
+    assert "better than its best simple rival, a blind guess" in err
+
+
 def test_query_prints_json(run):
     _, out, _ = run("query paper --given T=t1 --do D=d1 --json")
     assert json.loads(out)["B"] == pytest.approx({"b0": 0.4, "b1": 0.6})
@@ -128,6 +137,9 @@ def test_conflicting_tables_are_moved_only_when_asked(run):
         ("query paper --likelihood A=a0", "VARIABLE=state:WEIGHT"),
         ("query paper --ask readings", "no intervention"),
         ("export paper --out paper.txt", ".xdsl"),
+        ("fit simulated.csv --score EASI --prior level=99 --out x", "from 0 to 72"),
+        ("fit simulated.csv --score EASI --unshrunk age --out x", "Only a covariate"),
+        ("validate simulated.csv --score EASI --folds 50 --out x", "more folds than"),
         ("query nothing", "tcga-breast"),
         ("query paper --given A", "VARIABLE=state"),
         ("query paper --given A=a0 --do A=a1", "A = a0 cannot happen"),

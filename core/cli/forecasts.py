@@ -11,9 +11,19 @@ from core.cli.talking import progress_bar, tell
 from core.errors import InputError
 
 if TYPE_CHECKING:
+    from core.ssm.fit import Settings
     from core.ssm.intake.reading import Reading
 
 app = Typer()
+
+MODELS = "flexible, paper, uniform, rw, ar, mixed-ar or mmrm."
+Prior = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=POINTS", help="noise, level, level_sd, spread, usual or variation."),
+]
+Unshrunk = Annotated[
+    list[str] | None, Option(metavar="COL", help="A covariate that is not shrunk. Repeat for more.")
+]
 
 
 @app.command("inspect")
@@ -54,19 +64,20 @@ def print_table(
 def fit(
     reading: "Reading",
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write results to.")],
-    model: Annotated[str, Option(metavar="NAME")] = "paper",
+    model: Annotated[str, Option(metavar="NAME", help=MODELS)] = "flexible",
+    prior: Prior = None,
+    unshrunk: Unshrunk = None,
     seed: Annotated[int, Option(metavar="N")] = 1,
     draws: Annotated[int, Option(metavar="N", help="The fewest draws a chain.")] = 500,
     max_minutes: Annotated[float, Option(metavar="M", help="When to give up sampling.")] = 30,
 ) -> None:
     """Fit the model, and write summary.csv, forecast.csv and posterior.nc."""
-    from core.ssm.fit import Settings
     from core.workspace.jobs import Job
     from core.workspace.outputs import write_outputs
     from core.workspace.store import Workspace
 
     chosen = {"model": model, "seed": seed, "draws": draws, "max_minutes": max_minutes}
-    saved = Workspace().request_fit(reading.cohort, Settings.checked(chosen, "An option"))
+    saved = Workspace().request_fit(reading.cohort, _settings(reading, prior, unshrunk, **chosen))
     out.mkdir(parents=True, exist_ok=True)
     if not saved.is_finished:
         _run_with_progress(Job(saved))
@@ -76,7 +87,63 @@ def fit(
         tell(f"{covariate.column}: {covariate.account}.")
     outcome = result.convergence
     good = f"Converged (R-hat {outcome.r_hat:.3f}, ESS {outcome.ess:.0f})."
+    good = good if outcome.chains else "Fitted."
     tell(f"{good if outcome.converged else outcome.warning} Results are in {out}.")
+
+
+@app.command()
+@reads_cohort
+def validate(
+    reading: "Reading",
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write results to.")],
+    models: Annotated[
+        str | None, Option(metavar="A,B", help=f"All by default, and the first is judged: {MODELS}")
+    ] = None,
+    folds: Annotated[int, Option(metavar="K", help="Of patients.")] = 7,
+    seed: Annotated[int, Option(metavar="N")] = 1,
+    refit: Annotated[bool, Option("--refit", help="Fit again at each cut-off.")] = False,
+    prior: Prior = None,
+    unshrunk: Unshrunk = None,
+) -> None:
+    """Forecast held-out patients, and write scores.csv and summary.csv."""
+    from core.ssm import metrics
+    from core.tables.export import to_csv
+    from core.workspace.files import write_text
+
+    chosen = {"models": [name.strip().lower() for name in models.split(",")]} if models else {}
+    # Named models are just those. By default, the first is also run without its covariates.
+    options = {"folds": folds, "refit": refit, "compare_covariates": not models}
+    plan = metrics.Plan.checked(chosen | options, "An option")
+    settings, scale = (
+        _settings(reading, prior, unshrunk, model=plan.models[0], seed=seed),
+        reading.cohort.study.scale,
+    )
+    out.mkdir(parents=True, exist_ok=True)
+    with progress_bar() as listen:
+        from core.ssm import validation
+
+        scores, refusals = validation.validate(reading.cohort, settings, plan, listen)
+    write_text(out / "scores.csv", to_csv(scores[metrics.SCORES]))
+    write_text(out / "summary.csv", to_csv(metrics.summary(metrics.next_visits(scores), scale)))
+    for model, reason in refusals.items():
+        tell(f"{model} was left out. {reason}")
+    if helped := metrics.covariates_help(scores):
+        tell(helped[1])
+    tell(f"{metrics.verdict(scores, scale)} Results are in {out}.")
+
+
+def _settings(
+    reading: "Reading", priors: list[str] | None, unshrunk: list[str] | None, **others: object
+) -> "Settings":
+    from core.ssm.fit import Settings
+    from core.tables.table import plain
+
+    named = {plain(column): column for column in reading.cohort.study.covariates}
+    chosen = {
+        "priors": dict(pair.partition("=")[::2] for pair in priors or []),
+        "unshrunk": [named.get(plain(column), column) for column in unshrunk or []],
+    }
+    return Settings.checked(chosen | others, "An option")
 
 
 def _run_with_progress(job: Any) -> None:

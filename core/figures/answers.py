@@ -116,13 +116,5 @@ def ranked_bars(
         80 + BAR_PIXELS * len(rows),
         xaxis=style.axis(title, range=span, fixedrange=True, zeroline=True, zerolinecolor=MUTED),
         margin={"l": 10, "r": 10, "t": 10, "b": 60},
-        yaxis={
-            "tickvals": rows,
-            "ticktext": [f"{as_text(label, 70)} " for label in labels],
-            "autorange": "reversed",
-            "automargin": True,
-            "fixedrange": True,
-            "showgrid": False,
-            "zeroline": False,
-        },
+        yaxis=style.rows_axis(labels),
     )

@@ -40,6 +40,16 @@ def axis(title: str, **settings: Any) -> Part:
     return {"title": {"text": as_text(title, 60), "standoff": 8}, **look, **line, **settings}
 
 
+def rows_axis(labels: Sequence[str]) -> Part:
+    """A label for each of the rows 0, 1, 2..., from the top down."""
+    ticks = {
+        "tickvals": list(range(len(labels))),
+        "ticktext": [f"{as_text(x, 70)} " for x in labels],
+    }
+    look = {"automargin": True, "fixedrange": True, "showgrid": False, "zeroline": False}
+    return {"autorange": "reversed", **ticks, **look}
+
+
 def figure(traces: list[Part], height: float, **layout: Any) -> go.Figure:
     base = {
         "template": {},
@@ -109,7 +119,8 @@ def beyond_the_data(last: float, end: float) -> tuple[Part, Part]:
     return shade, text
 
 
-def simulated_mark(simulated: bool) -> list[Part]:
+def simulated_mark(simulated: bool, right: bool = False) -> list[Part]:
     """Goes on the figure itself, so that a saved image says it too."""
-    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
-    return [label("Simulated data", 0, 1, MUTED, size=13, **corner)] if simulated else []
+    corner = {"xref": "paper", "yref": "paper", "yanchor": "bottom"}
+    corner["xanchor"] = "right" if right else "left"
+    return [label("Simulated data", int(right), 1, MUTED, size=13, **corner)] if simulated else []

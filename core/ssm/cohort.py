@@ -16,6 +16,7 @@ MAX_PATIENTS = 200_000
 MAX_STEPS = 2_000
 MAX_NODES = 5_000_000  # patients × steps
 MAX_COVARIATES = 1_000
+SCHEDULED_SHARE = 0.15
 
 
 def check_patients(count: int) -> None:
@@ -43,8 +44,18 @@ class Study(Frozen):
     def steps(self, times: Floats) -> Floats:
         return ((np.asarray(times, dtype=float) - self.start) / self.step).round(STEP_DECIMALS)
 
-    def times(self, steps: Floats) -> Floats:
+    def times(self, steps: Floats | int) -> Floats:
         return (self.start + np.asarray(steps) * self.step).round(STEP_DECIMALS)
+
+    def arms(self, baseline: pd.DataFrame) -> pd.Series:
+        if self.arm is None:
+            return pd.Series("All patients", index=baseline.index)
+
+        def label(value: float | str) -> str:
+            return value if isinstance(value, str) else f"{self.arm} {value:g}"
+
+        values = baseline.reindex(columns=[self.arm])[self.arm].astype(object)
+        return values.map(label, na_action="ignore").fillna("Arm not recorded").astype(str)
 
     @property
     def units(self) -> str:
@@ -66,6 +77,9 @@ class History:
 
     def until(self, time: float) -> "History":
         return History(self.times[self.times <= time], self.scores[self.times <= time])
+
+    def same_as(self, other: "History") -> bool:
+        return np.array_equal([self.times, self.scores], [other.times, other.scores])
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,15 +121,21 @@ class Cohort:
         )
         return dict(zip(self.patients, map(History, times, scores), strict=True))
 
-    @property
+    @cached_property
     def arms(self) -> pd.Series:
         """Each patient's arm, as a label."""
-        if self.study.arm is None:
-            return pd.Series("All patients", index=self.baseline.index)
-        arms = self.baseline[self.study.arm]
-        if pd.api.types.is_numeric_dtype(arms):
-            arms = arms.map(lambda code: f"{self.study.arm} {code:g}", na_action="ignore")
-        return arms.fillna("Arm not recorded")
+        return self.study.arms(self.baseline)
+
+    @cached_property
+    def schedule(self) -> Floats:
+        """The times of the steps at or near which a fair share of the patients were seen."""
+        steps = self.study.steps(self.visits["time"].to_numpy()).round()
+        seen = self.visits["patient"].groupby(steps).nunique()
+        return self.study.times(seen.index[seen >= SCHEDULED_SHARE * len(self.baseline)].to_numpy())
+
+    def keeping(self, visits: pd.DataFrame) -> "Cohort":
+        """With only these of its visits, and only their patients."""
+        return Cohort(self.study, visits, self.baseline.loc[visits["patient"].unique()])
 
     def check_fittable(self) -> None:
         if len(self.visits) == len(self.baseline):

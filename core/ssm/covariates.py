@@ -49,6 +49,26 @@ class Covariate(Frozen):
             numbers = np.log(numbers + self.log_offset)
         return np.nan_to_num((numbers - self.mean) / self.sd)[:, None]
 
+    def familiar(self, values: pd.Series) -> pd.Series:
+        """Other patients' values, with any that it cannot encode made missing or very low."""
+        if self.categories:
+            return values.where(_labels(values).isin(self.categories))
+        if self.log_offset is None:
+            return values
+        return values.mask(
+            values + self.log_offset <= 0, np.exp(self.mean - 3 * self.sd) - self.log_offset
+        )
+
+    @property
+    def is_age(self) -> bool:
+        return _AGE.search(self.column) is not None
+
+    @property
+    def one_sd(self) -> str:
+        if self.log_offset is None:
+            return f"{self.sd:.3g} higher"
+        return f"{np.exp(self.sd):.1f} times higher"
+
     @property
     def account(self) -> str:
         if self.categories:
@@ -74,6 +94,13 @@ def design_matrix(covariates: tuple[Covariate, ...], baseline: pd.DataFrame) -> 
     return np.hstack([np.empty((len(baseline), 0)), *blocks])
 
 
+def unshrunk_terms(covariates: tuple[Covariate, ...], columns: tuple[str, ...]) -> Floats:
+    """1 for each term of those columns, and 0 for the rest."""
+    if strangers := sorted(set(columns) - {covariate.column for covariate in covariates}):
+        raise InputError(f"Only a covariate can be left unshrunk, and not {listing(strangers)}.")
+    return np.array([own.column in columns for own in covariates for _ in own.terms], float)
+
+
 def _labels(values: pd.Series) -> pd.Series:
     return values.map(lambda v: v if isinstance(v, str) else f"{v:g}", na_action="ignore")
 
@@ -86,7 +113,7 @@ def _plan(column: str, values: pd.Series) -> Covariate:
     numeric = pd.api.types.is_numeric_dtype(known)
     coded = numeric and _CODED.search(column) and (known % 1 == 0).all()
     if not numeric or distinct == 2 or (coded and distinct <= MAX_CATEGORIES):
-        return Covariate(column=column, categories=_categories(column, known), missing=missing)
+        return Covariate(column=column, categories=categories_of(column, known), missing=missing)
     offset = _log_offset(column, known)
     if offset is not None:
         known = np.log(known + offset)
@@ -95,7 +122,7 @@ def _plan(column: str, values: pd.Series) -> Covariate:
     )
 
 
-def _categories(column: str, known: pd.Series) -> tuple[str, ...]:
+def categories_of(column: str, known: pd.Series) -> tuple[str, ...]:
     names = _labels(known.drop_duplicates().sort_values()).tolist()
     if len(names) > MAX_CATEGORIES:
         raise InputError(

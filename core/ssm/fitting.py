@@ -5,9 +5,10 @@ passes. So a seed gives the same fit however fast the machine is.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import arviz as az
@@ -17,56 +18,76 @@ import pandas as pd
 import xarray as xr
 
 from core.errors import InputError
-from core.running import Progress
+from core.running import Listener, Progress, unheard
 from core.ssm.cohort import Cohort
 from core.ssm.compiling import AnySizeModel, compile_any_size
-from core.ssm.covariates import design_matrix, plan_covariates
-from core.ssm.fit import POPULATION, Convergence, Fit, Settings
+from core.ssm.covariates import design_matrix, plan_covariates, unshrunk_terms
+from core.ssm.fit import POPULATION, STATE_SPACE, Convergence, Fit, Settings, named_draws
+from core.ssm.flexible.formulas import SCALARS
+from core.ssm.flexible.model import flexible_data, flexible_model
+from core.ssm.mmrm import mmrm_estimates
 from core.ssm.paper import paper_data, paper_model
+from core.ssm.references import reference_posterior
 
 CHAINS = 4
 TUNING_STEPS = 400
 TARGET_ACCEPTS = (0.8, 0.95, 0.99)
 FEWEST_USABLE_DRAWS = 20
 POLL_SECONDS = 0.02
+SUMMARY = ["parameter", "mean", "sd", "ess_bulk", "r_hat", "ess_tail", "lower90", "upper90"]
 
-type Report = Callable[[Progress], None]
+_COMPILING = Lock()
+
+
+def compiled_model(model: str, with_covariates: bool = True) -> AnySizeModel:
+    with _COMPILING:  # or each of a validation's threads would compile it
+        return _compiled(model, with_covariates)
 
 
 @cache
-def compiled_model(with_covariates: bool) -> AnySizeModel:
+def _compiled(model: str, with_covariates: bool) -> AnySizeModel:
+    if model == "flexible":
+        return compile_any_size(flexible_model(), [*SCALARS, "course", "beta"])
     reported = [*POPULATION, "beta"] if with_covariates else list(POPULATION)
     return compile_any_size(paper_model(with_covariates), reported)
 
 
-def fit_cohort(
-    cohort: Cohort, settings: Settings | None = None, report: Report = lambda _: None
-) -> Fit:
+def fit_cohort(cohort: Cohort, settings: Settings | None = None, report: Listener = unheard) -> Fit:
     """Fit the model. `report` hears of progress, and may raise to stop the fit."""
-    settings, study = settings or Settings(), cohort.study
+    *_, fit = attempts(cohort, settings or Settings(), report)
+    return fit
+
+
+def attempts(
+    cohort: Cohort, settings: Settings, report: Listener = unheard, blind: bool = False
+) -> Iterator[Fit]:
+    """Ever more careful fits, up to the first that converges. If `blind`, they are of the prior."""
     cohort.check_fittable()
-    covariates = plan_covariates(cohort.baseline[list(study.covariates)])
-    terms = [term for covariate in covariates for term in covariate.terms]
-
     report(Progress("Preparing the model", 0.0))
-    series = [
-        (study.steps(h.times), study.scale.modelled(h.scores)) for h in cohort.histories.values()
-    ]
-    design = design_matrix(covariates, cohort.baseline)
-    model = compiled_model(bool(terms)).with_data(
-        *paper_data(series, cohort.last_step, study.scale.span, design)
+    if settings.model not in STATE_SPACE:
+        yield from _reference_fits(cohort, settings)
+        return
+    covariates = plan_covariates(cohort.baseline[list(cohort.study.covariates)])
+    terms = [term for covariate in covariates for term in covariate.terms]
+    design, unshrunk = (
+        design_matrix(covariates, cohort.baseline),
+        unshrunk_terms(covariates, settings.unshrunk),
     )
+    if settings.model == "paper":
+        compiled, data = compiled_model("paper", bool(terms)), paper_data
+    else:
+        compiled, data = compiled_model("flexible"), flexible_data
+    model = compiled.with_data(*data(cohort, settings.priors, design, unshrunk, blind))
 
-    deadline = time.monotonic() + 60 * settings.max_minutes
-    result = None
+    deadline, result = time.monotonic() + 60 * settings.max_minutes, None
     for target_accept in TARGET_ACCEPTS:
         for trace in _growing_traces(model, settings, target_accept, deadline, report):
-            trace = _in_score_points(trace, study.scale.low, terms)
+            trace = _in_score_points(trace, cohort.study.scale.low, terms)
             summary = _summary(trace["posterior"].to_dataset())
             convergence = _convergence(trace, summary, target_accept)
-            result = Fit(cohort, settings, covariates, trace, summary, convergence)
+            yield (result := Fit(cohort, settings, covariates, trace, summary, convergence))
             if convergence.converged:
-                return result
+                return
             if convergence.divergences and (
                 target_accept < TARGET_ACCEPTS[-1] or len(convergence.problems) == 1
             ):
@@ -78,7 +99,22 @@ def fit_cohort(
             f"The fit was still warming up after its {settings.max_minutes:g} minutes. "
             "Choose a longer time step, or allow more time."
         )
-    return result
+
+
+def _reference_fits(cohort: Cohort, settings: Settings) -> Iterator[Fit]:
+    if settings.model in ("uniform", "mmrm"):
+        found = mmrm_estimates(cohort) if settings.model == "mmrm" else xr.Dataset()
+        unsampled = Convergence(r_hat=1, ess=0, divergences=0, chains=0, draws=0, target_accept=0)
+        trace = xr.DataTree.from_dict({"posterior": found})
+        yield Fit(cohort, settings, (), trace, _summary(found), unsampled)
+        return
+    for draws in _checkpoints(settings):
+        drawn = reference_posterior(settings.model, cohort, (CHAINS, draws), settings.seed)
+        trace = az.from_dict({"posterior": drawn})
+        summary = _summary(trace["posterior"].to_dataset())
+        yield (fit := Fit(cohort, settings, (), trace, summary, _convergence(trace, summary, 0)))
+        if fit.convergence.converged:
+            return
 
 
 def _checkpoints(settings: Settings) -> Iterator[int]:
@@ -90,7 +126,7 @@ def _checkpoints(settings: Settings) -> Iterator[int]:
 
 
 def _growing_traces(
-    model: Any, settings: Settings, target_accept: float, deadline: float, report: Report
+    model: Any, settings: Settings, target_accept: float, deadline: float, report: Listener
 ) -> Iterator[xr.DataTree]:
     """One run's trace at each checkpoint, ending with what there is at the deadline."""
     finished = [0] * CHAINS
@@ -147,17 +183,21 @@ def _first_draws(trace: xr.DataTree, draws: int) -> xr.DataTree:
 
 def _in_score_points(trace: xr.DataTree, low: float, terms: list[str]) -> xr.DataTree:
     posterior = trace["posterior"].to_dataset()
-    posterior["mu_inf"] = posterior["mu_inf"] + low
-    trace["posterior"] = posterior.assign_coords(covariate=terms) if terms else posterior
+    if "mu_inf" in posterior:
+        posterior["mu_inf"] = posterior["mu_inf"] + low
+    trace["posterior"] = (
+        posterior.assign_coords(covariate=terms)
+        if terms
+        else posterior.drop_dims("covariate", errors="ignore")
+    )
     return trace
 
 
 def _summary(posterior: xr.Dataset) -> pd.DataFrame:
-    names, columns = list(POPULATION), [posterior[name].to_numpy() for name in POPULATION]
-    if "beta" in posterior:
-        names += [f"beta[{term}]" for term in posterior["covariate"].to_numpy()]
-        columns += list(posterior["beta"].transpose("covariate", ...).to_numpy())
-    draws = np.stack(columns)  # [parameter, chain, draw]
+    named = named_draws(posterior)
+    names, draws = list(named), np.array(list(named.values()))  # [parameter, chain, draw]
+    if draws.size == len(names):  # estimates, not draws
+        return pd.DataFrame({"parameter": names, "mean": draws.ravel()}).reindex(columns=SUMMARY)
     axes = {"chain_axis": 1, "draw_axis": 2}
     lower, upper = np.quantile(draws, [0.05, 0.95], axis=(1, 2))
     return pd.DataFrame(
@@ -175,13 +215,13 @@ def _summary(posterior: xr.Dataset) -> pd.DataFrame:
 
 
 def _convergence(trace: xr.DataTree, summary: pd.DataFrame, target_accept: float) -> Convergence:
-    diverging = trace["sample_stats"]["diverging"]
+    diverging = trace["sample_stats"]["diverging"].sum() if "sample_stats" in trace else 0
     # A chain that never moved has no finite diagnostics, and must not pass for that.
     return Convergence(
         r_hat=np.nan_to_num(summary["r_hat"], nan=99, posinf=99).max(),
         ess=np.nan_to_num(summary[["ess_bulk", "ess_tail"]]).min(),
-        divergences=int(diverging.sum()),
+        divergences=int(diverging),
         chains=CHAINS,
-        draws=diverging.sizes["draw"],
+        draws=trace["posterior"].sizes["draw"],
         target_accept=target_accept,
     )

@@ -1,16 +1,15 @@
 """What forecasts say in clinical terms: intervals, and the chances of response and of each band."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
-from core.running import Progress
+from core.running import Listener, each, unheard
 from core.ssm.cohort import Cohort
+from core.ssm.draws import Forecast
 from core.ssm.fit import Fit
-from core.ssm.forecast import Forecast, Forecaster
+from core.ssm.forecast import Forecaster
 from core.ssm.nodes import Floats
 from core.ssm.scales import Response, Scale
 
@@ -31,7 +30,9 @@ def meaningful_change(fit: Fit) -> float:
 
 def detectable_change(fit: Fit) -> float:
     """The difference that two measurements of an unchanged patient exceed one time in twenty."""
-    return 1.96 * 2**0.5 * float(fit.summary.set_index("parameter").loc["sigma_meas", "mean"])
+    means = fit.summary.set_index("parameter")["mean"]
+    # A reference model has no measurement noise, so there the paper's prior guess stands in.
+    return 1.96 * 2**0.5 * float(means.get("sigma_meas", fit.cohort.study.scale.span / 20))
 
 
 def improvement(scale: Scale, baseline: Floats | float, scores: Floats) -> Floats:
@@ -74,7 +75,7 @@ def _columns(forecast: Forecast, scale: Scale, baseline: float, change: float) -
     return columns
 
 
-def cohort_outcomes(fit: Fit, report: Callable[[Progress], None] = lambda _: None) -> pd.DataFrame:
+def cohort_outcomes(fit: Fit, report: Listener = unheard) -> pd.DataFrame:
     """Every patient's outcomes at every step, given all her visits."""
     forecaster, cohort, change = Forecaster(fit), fit.cohort, meaningful_change(fit)
     times = forecaster.grid()
@@ -83,11 +84,7 @@ def cohort_outcomes(fit: Fit, report: Callable[[Progress], None] = lambda _: Non
         forecast = forecaster.for_patient(patient, times=times)
         return _columns(forecast, cohort.study.scale, cohort.histories[patient].scores[0], change)
 
-    parts = []
-    run = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
-    for part in run(delayed(one)(patient) for patient in cohort.patients):
-        parts.append(part)
-        report(Progress("Forecasting each patient", len(parts) / len(cohort.baseline)))
+    parts = list(each(one, cohort.patients, "Forecasting each patient", report))
     table = pd.DataFrame(
         {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     )

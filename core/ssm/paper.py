@@ -11,11 +11,14 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from core.ssm.kernel_op import CohortDensity
+from core.ssm.cohort import Cohort
+from core.ssm.fit import Priors, prior_values
+from core.ssm.horseshoe import horseshoe, horseshoe_data
+from core.ssm.kernel_op import paper_density
 from core.ssm.nodes import Floats, cohort_nodes
 from core.ssm.steps import wall_unit
 
-EXPECTED_EFFECTS = 5
+UNSHRUNK_SD = 1 / 20  # of the range, a step
 
 # These shape the sampler's coordinates, and so its speed. They change no result.
 SKEW_REACH = 3.0
@@ -25,15 +28,17 @@ TYPICAL_RECOVERY = 0.3
 
 def paper_model(with_covariates: bool) -> pm.Model:
     with pm.Model(coords={"patient": [0, 1], "normal": [0, 1]}) as model:
-        span = pm.Data("span", 1.0)
-        sigma_tot = span / 20 * pm.LogNormal("noise_standard", 0, np.log(5) / 2)
+        span, noise, level, level_sd, spread = (
+            pm.Data(name, 1.0) for name in ("span", "noise", "level", "level_sd", "spread")
+        )
+        sigma_tot = noise * pm.LogNormal("noise_standard", 0, np.log(5) / 2)
         rho2 = pm.Beta("rho2", 4, 2)
         sigma_meas = pm.Deterministic("sigma_meas", sigma_tot * pt.sqrt(rho2))
         sigma_lat = pm.Deterministic("sigma_lat", sigma_tot * pt.sqrt(1 - rho2))
 
-        mu_inf = pm.Deterministic("mu_inf", span / 2 + span / 4 * pm.Normal("mu_inf_standard"))
+        mu_inf = pm.Deterministic("mu_inf", level + level_sd * pm.Normal("mu_inf_standard"))
         # A half-normal as |normal|: on a log scale, values near zero are a long, slow tail.
-        signed_sigma_inf = span / 8 * pm.Normal("sigma_inf_standard")
+        signed_sigma_inf = spread * pm.Normal("sigma_inf_standard")
         pm.Deterministic("sigma_inf", abs(signed_sigma_inf))
 
         mu_alpha = pm.Beta("mu_alpha", 2, 2)
@@ -41,8 +46,11 @@ def paper_model(with_covariates: bool) -> pm.Model:
         logit_alpha = _logit_beta(mu_alpha * phi, (1 - mu_alpha) * phi)
 
         recovery = pt.sigmoid(-logit_alpha)
-        drift = _drift(model, sigma_lat) if with_covariates else 0.0
-        density = CohortDensity()(
+        drift = 0.0
+        if with_covariates:
+            model.add_coord("covariate", [0, 1])
+            drift = pm.Data("design", np.zeros((2, 2))) @ horseshoe(sigma_lat, pm.Data("unit", 1.0))
+        density = paper_density(
             sigma_meas,
             sigma_lat,
             logit_alpha,
@@ -74,37 +82,21 @@ def _logit_beta(a: Any, b: Any) -> Any:
     return pm.Deterministic("logit_alpha", logit, dims="patient")
 
 
-def _drift(model: pm.Model, sigma_lat: Any) -> Any:
-    """What covariates add at each step, under the regularised horseshoe."""
-    model.add_coord("covariate", [0, 1])
-    design = pm.Data("design", np.zeros((2, 2)))
-    tau = pm.Data("tau_scale", 1.0) * sigma_lat * pm.HalfCauchy("tau_standard", 1)
-    local = pm.HalfCauchy("local", 1, dims="covariate")
-    c2 = pm.Data("unit", 1.0) ** 2 * pm.InverseGamma("c2_standard", 2.5, 2.5)
-    variance = 1 / (1 / (tau * local) ** 2 + 1 / c2)
-    # Sampled in units of its rough posterior spread, which removes the horseshoe's divergences.
-    widen = pt.sqrt(1 + pm.Data("information", np.zeros(2)) * variance)
-    standard = pm.Normal("beta_standard", 0, widen, dims="covariate")
-    beta = pm.Deterministic("beta", pt.sqrt(variance) / widen * standard, dims="covariate")
-    return design @ beta
-
-
 def paper_data(
-    series: list[tuple[Floats, Floats]], last_step: int, span: float, design: Floats
+    cohort: Cohort, priors: Priors, design: Floats, unshrunk: Floats, blind: bool = False
 ) -> tuple[dict[str, Any], dict[str, int]]:
-    """The model's data, and the length of each of its dimensions."""
-    nodes = cohort_nodes(series, last_step)
-    patients, covariates = design.shape
-    data: dict[str, Any] = {"span": span, "rows": nodes.rows}
-    sizes = {"patient": patients, "normal": patients + nodes.count}
-    if covariates:
-        expected = min(EXPECTED_EFFECTS, covariates / 2)
-        spread = max(np.std([scores[-3:].mean() for _, scores in series]), span / 100)
-        sizes["covariate"] = covariates
-        data |= {
-            "design": design[nodes.order],
-            "tau_scale": expected / (covariates - expected) / np.sqrt(patients),
-            "unit": wall_unit(span),
-            "information": (design**2).sum(axis=0) / (TYPICAL_RECOVERY * spread) ** 2,
-        }
+    """The model's data, and the length of each dimension. If `blind`, it sees no score."""
+    study, scale, seen = cohort.study, cohort.study.scale, slice(0 if blind else None)
+    series = [(study.steps(h.times), scale.modelled(h.scores)) for h in cohort.histories.values()]
+    nodes = cohort_nodes([(steps[seen], y[seen]) for steps, y in series], cohort.last_step)
+    data: dict[str, Any] = {"span": scale.span, "rows": nodes.rows}
+    data |= prior_values(cohort, "paper", priors)
+    data["level"] -= scale.low
+    sizes = {"patient": len(design), "normal": len(design) + nodes.count}
+    if design.shape[1]:
+        spread = max(np.std([scores[-3:].mean() for _, scores in series]), scale.span / 100)
+        precision = 0 if blind else (TYPICAL_RECOVERY * spread) ** -2
+        sizes["covariate"] = design.shape[1]
+        data |= {"design": design[nodes.order], "unit": wall_unit(scale.span)}
+        data |= horseshoe_data(design, unshrunk, UNSHRUNK_SD * scale.span, precision)
     return data, sizes

@@ -54,6 +54,19 @@ class Scale(Frozen):
         return (scores - self.low).clip(margin, self.span - margin)
 
     @property
+    def grain(self) -> float:
+        """How finely scores are told apart."""
+        return self.resolution or self.span / 200
+
+    def outwards(self, scores: Floats) -> Floats:
+        """For scores above a floor of 0: -1 at that floor, 1 at the ceiling, and otherwise 0."""
+        return (scores > self.span - self.grain / 2) * 1.0 - (scores < self.grain / 2)
+
+    def inner_end(self, outwards: Floats) -> Floats:
+        """Where scores stop rounding to that end."""
+        return self.span / 2 + outwards * (self.span - self.grain) / 2
+
+    @property
     def best(self) -> float:
         return self.high if self.higher_is_better else self.low
 

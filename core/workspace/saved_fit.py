@@ -17,7 +17,7 @@ from core.workspace.saved_work import SavedWork, key_of
 
 
 class Request(Frozen):
-    version: Literal[1]
+    version: Literal[1, 2]
     model_version: int
     created: datetime
     patients: int
@@ -41,12 +41,12 @@ def cohort_key(cohort: Cohort, settings: Frozen) -> str:
 
 
 class SavedFit(SavedWork):
-    NOUN, FORMAT_VERSION = "fit", 1
+    NOUN, FORMAT_VERSION = "fit", 2
 
     @classmethod
     def create(cls, parent: Path, cohort: Cohort, settings: Settings) -> Self:
         request = Request(
-            version=1,
+            version=2,
             model_version=MODEL_VERSION,
             created=datetime.now(UTC),
             patients=len(cohort.baseline),

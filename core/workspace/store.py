@@ -14,8 +14,8 @@ from core.rbn.learning.spec import Spec
 from core.rbn.model import RBN
 from core.rbn.scenario import Scenario
 from core.ssm.cohort import Cohort
-from core.ssm.covariates import plan_covariates
-from core.ssm.fit import Settings
+from core.ssm.covariates import plan_covariates, unshrunk_terms
+from core.ssm.fit import Settings, prior_values
 from core.tables.files import read_bytes
 from core.workspace.files import home, private_folder, write_text
 from core.workspace.saved_build import SavedBuild
@@ -64,7 +64,9 @@ class Workspace:
     def request_fit(self, cohort: Cohort, settings: Settings) -> SavedFit:
         """The saved fit for this request, which may be finished already."""
         cohort.check_fittable()
-        plan_covariates(cohort.baseline[list(cohort.study.covariates)])
+        covariates = plan_covariates(cohort.baseline[list(cohort.study.covariates)])
+        unshrunk_terms(covariates, settings.unshrunk)
+        prior_values(cohort, settings.model, settings.priors)
         return SavedFit.create(self.root / "fits", cohort, settings)
 
     def fits(self) -> list[SavedFit]:

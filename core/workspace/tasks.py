@@ -6,8 +6,9 @@ from typing import Any
 from core.errors import InputError
 from core.rbn.json_format import to_json
 from core.running import Listener, within
-from core.workspace import saved_build
+from core.workspace import saved_analysis, saved_build
 from core.workspace.files import write_text
+from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.saved_build import SavedBuild
 from core.workspace.saved_fit import SavedFit
 from core.workspace.saved_work import SavedWork
@@ -41,8 +42,23 @@ def _build(saved: SavedBuild, listen: Listener) -> None:
         saved.write_result(saved_build.Result())
 
 
+def _analyse(saved: SavedAnalysis, listen: Listener) -> None:
+    from core.ssm.checks import run_checks
+    from core.ssm.validation import validate
+
+    refusals: dict[str, str] = {}
+    if plan := saved.request.plan:
+        scores, refusals = validate(saved.fit.cohort(), saved.fit.request.settings, plan, listen)
+        tables = {"scores": scores}
+    else:
+        tables = run_checks(saved.fit.fit(), listen)
+    saved.write_tables(tables)
+    saved.write_result(saved_analysis.Result(tables=tuple(tables), refusals=refusals))
+
+
 # By the name of the folder that holds them.
 TASKS: dict[str, tuple[type[SavedWork], Callable[[Any, Listener], None]]] = {
     "fits": (SavedFit, _fit),
     "builds": (SavedBuild, _build),
+    "analyses": (SavedAnalysis, _analyse),
 }

@@ -62,7 +62,7 @@ def run(job: Job, listen: Listener = unheard) -> None:
 
 def main() -> None:
     from core.ssm.fitting import compiled_model
-    from core.ssm.forecast import warm_up
+    from core.ssm.paper_forecast import warm_up
 
     folders: SimpleQueue[str | None] = SimpleQueue()
 
@@ -72,7 +72,7 @@ def main() -> None:
         folders.put(None)
 
     Thread(target=listen, daemon=True).start()
-    chores = [lambda: compiled_model(False), warm_up, lambda: compiled_model(True)]
+    chores = [lambda: compiled_model("flexible"), lambda: compiled_model("paper", False), warm_up]
     while True:
         if chores and folders.empty():
             chores.pop(0)()  # while the user is still choosing her data

@@ -22,10 +22,11 @@ def show_course(
     mean = measure == "score"
     title = f"Mean {cohort.study.scale.name} (points)" if mean else f"Patients with {response.name}"
     if mean and (missed := missed_times(observed, modelled)):
+        steady = "It assumes a steady drift towards a long-run level. Try the flexible model."
+        advice = steady if loaded.fit.settings.model == "paper" else ""
         st.info(
             f"The model's line misses the patients' average at {md(cohort.study.time_unit)} "
-            f"{listing(f'{time:g}' for time in missed)}. It assumes a steady drift towards a "
-            "long-run level, which may not suit this cohort."
+            f"{listing(f'{time:g}' for time in missed)}. {advice}"
         )
     chart(course(cohort, observed, modelled, measure, title), f"course_{measure}")
     st.caption(

@@ -11,8 +11,9 @@ from core.errors import InputError, listing
 from core.figures.fan import chance_bars, fan_chart
 from core.figures.style import forecast_percent
 from core.ssm.cohort import History, Study
+from core.ssm.draws import Forecast
 from core.ssm.fit import Fit
-from core.ssm.forecast import Forecast, check_history
+from core.ssm.forecast import check_history
 from core.ssm.nodes import Floats
 from core.ssm.outcomes import IMPROVED, WORSENED, chance_column, meaningful_change, outcomes
 from pages.shared.state import Loaded

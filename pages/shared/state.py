@@ -86,14 +86,18 @@ class Draft:
 
 @dataclass(frozen=True)
 class Loaded:
-    key: str
+    saved: SavedFit
     fit: Fit
     forecaster: Forecaster
     forecasts: pd.DataFrame
+
+    @property
+    def key(self) -> str:
+        return self.saved.key
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def load(folder: Path) -> Loaded:
     saved = SavedFit(folder)
     fit = saved.fit()
-    return Loaded(saved.key, fit, Forecaster(fit), saved.forecasts())
+    return Loaded(saved, fit, Forecaster(fit), saved.forecasts())

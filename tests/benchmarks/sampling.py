@@ -11,7 +11,7 @@ import arviz as az
 import numpy as np
 import nutpie
 
-from core.ssm.fit import POPULATION
+from core.ssm.fit import POPULATION, Priors
 from core.ssm.fitting import compiled_model
 from core.ssm.paper import paper_data
 from tests.real_data import real_cohort
@@ -53,8 +53,8 @@ def main():
     ratios = []
     for file in FILES:
         cohort = real_cohort(file)
-        data = paper_data(*arguments(cohort), np.empty((len(cohort.patients), 0)))
-        ours = ess_a_second(compiled_model(False).with_data(*data))
+        data = paper_data(cohort, Priors(), np.empty((len(cohort.patients), 0)), np.empty(0))
+        ours = ess_a_second(compiled_model("paper", False).with_data(*data))
         plain = max(ess_a_second(compile_plain(cohort, loop)) for loop in ("scan", "unrolled"))
         ratios.append(ours / plain)
         print(f"{file:22} kernel {ours:6.0f}   plain {plain:5.1f}   ratio {ratios[-1]:5.1f}")

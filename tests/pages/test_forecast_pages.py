@@ -94,14 +94,17 @@ def test_a_choice_that_fails_can_be_undone(open_page):
 
 
 def test_the_fit_page_says_where_the_model_misses(open_page):
-    run(Job(Workspace().request_fit(real_cohort("twstrs.csv"), Settings())))
-    assert "misses the patients' average" in shown(open_page("fit").info)
+    run(Job(Workspace().request_fit(real_cohort("twstrs.csv"), Settings(model="paper"))))
+    app = open_page("fit")
+    assert "misses the patients' average" in shown(app.info)
+    assert not labelled(app.segmented_control, "Model").set_value("flexible").run().info
+    assert len(Workspace().fits()) == 2
 
 
 def test_the_cohort_views(patients):
     assert len(on_tab(patients, "All patients").dataframe[0].value) == 42
     assert "which is beyond the data" in headline(patients)
-    assert "not told the arm" in shown(on_tab(patients, "Course by arm").caption)
+    assert "Dots: the patients" in shown(on_tab(patients, "Course by arm").caption)
 
 
 def test_a_fit_that_did_not_converge_says_so_on_every_page(open_page, trial):

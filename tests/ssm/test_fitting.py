@@ -9,7 +9,6 @@ import pytest
 from core.errors import InputError
 from core.ssm import fitting
 from core.ssm.fit import POPULATION, Settings
-from core.ssm.fitting import fit_cohort
 from core.ssm.forecast import Forecaster
 from core.ssm.scales import Scale, known_scale
 from tests.real_data import real_cohort
@@ -17,11 +16,15 @@ from tests.real_data import real_cohort
 STAN = json.loads(Path(__file__).with_name("stan_posteriors.json").read_text())["fits"]
 
 
+def fit_paper(cohort, **settings):
+    return fitting.fit_cohort(cohort, Settings(model="paper", **settings))
+
+
 @pytest.mark.parametrize("stan", STAN, ids=lambda fit: f"{fit['file']}-{fit['covariates']}")
 def test_the_posterior_is_that_of_the_authors_stan_program(stan):
     covariates = [f"x{j:02}" for j in range(1, 31)] if stan["covariates"] else []
     cohort = real_cohort(stan["file"], covariates=covariates)
-    fit = fit_cohort(cohort, Settings(draws=3000))
+    fit = fit_paper(cohort, draws=3000)
     ours = {row.parameter: (row.mean, row.sd) for row in fit.summary.itertuples()}
     for place, patient in zip(("first", "second"), cohort.patients, strict=False):
         latent = Forecaster(fit).for_patient(patient).latent[cohort.last_step]
@@ -33,7 +36,7 @@ def test_the_posterior_is_that_of_the_authors_stan_program(stan):
 
 @pytest.mark.parametrize("file", ["twstrs.csv", "pasi.csv"])
 def test_real_trials_converge_by_default(file):
-    trace = fit_cohort(real_cohort(file)).trace
+    trace = fit_paper(real_cohort(file)).trace
     assert not trace["sample_stats"]["diverging"].any()
     for name in POPULATION:
         assert az.rhat(trace)[name] <= 1.01
@@ -41,31 +44,31 @@ def test_real_trials_converge_by_default(file):
 
 
 def test_a_fit_goes_on_until_it_has_converged(trial):
-    convergence = fit_cohort(trial, Settings(draws=100)).convergence
+    convergence = fit_paper(trial, draws=100).convergence
     assert convergence.converged
     assert convergence.draws > 100
 
 
 def test_a_fit_that_runs_out_of_draws_says_so(trial):
-    convergence = fit_cohort(trial, Settings(draws=100, max_draws=100)).convergence
+    convergence = fit_paper(trial, draws=100, max_draws=100).convergence
     assert not convergence.converged
     assert "too few effective samples" in convergence.warning
 
 
 def test_a_fit_that_runs_out_of_time_says_so(trial):
     with pytest.raises(InputError, match="still warming up"):
-        fit_cohort(trial, Settings(max_minutes=1e-9))
+        fit_paper(trial, max_minutes=1e-9)
 
 
 def test_divergences_raise_the_target_acceptance(trial, monkeypatch):
     monkeypatch.setattr(fitting, "TARGET_ACCEPTS", (0.02, 0.9))
-    convergence = fit_cohort(trial).convergence
+    convergence = fit_paper(trial).convergence
     assert (convergence.target_accept, convergence.converged) == (0.9, True)
 
 
 def test_a_seed_gives_one_fit(trial, trial_fit):
-    assert fit_cohort(trial).summary.equals(trial_fit.summary)
-    assert not fit_cohort(trial, Settings(seed=2)).summary.equals(trial_fit.summary)
+    assert fit_paper(trial).summary.equals(trial_fit.summary)
+    assert not fit_paper(trial, seed=2).summary.equals(trial_fit.summary)
 
 
 def test_a_shifted_and_mirrored_scale_gives_the_same_fit(trial, trial_fit):
@@ -75,7 +78,7 @@ def test_a_shifted_and_mirrored_scale_gives_the_same_fit(trial, trial_fit):
         study=trial.study.model_copy(update={"scale": scale}),
         visits=trial.visits.assign(score=82 - trial.visits["score"]),
     )
-    fit = fit_cohort(mirrored)
+    fit = fit_paper(mirrored)
     expected = trial_fit.summary.set_index("parameter")
     expected.loc["mu_inf", "mean"] = 82 - expected.loc["mu_inf", "mean"]
     assert (
@@ -90,7 +93,7 @@ def test_many_exact_zeros_converge_and_cleared_patients_stay_low(trial, name):
     scale = known_scale(name)
     scores = (trial.visits["score"] - 14).clip(0, scale.high).round(int(name == "PASI"))
     study = trial.study.model_copy(update={"scale": scale})
-    fit = fit_cohort(replace(trial, study=study, visits=trial.visits.assign(score=scores)))
+    fit = fit_paper(replace(trial, study=study, visits=trial.visits.assign(score=scores)))
     assert (scores == 0).mean() > 0.25
     assert fit.convergence.converged
     cleared = next(p for p, own in fit.cohort.histories.items() if not own.scores[-3:].any())
@@ -101,4 +104,4 @@ def test_many_exact_zeros_converge_and_cleared_patients_stay_low(trial, name):
 
 def test_a_cohort_with_no_second_visit_is_refused(trial):
     with pytest.raises(InputError, match="No patient has two scores"):
-        fit_cohort(replace(trial, visits=trial.visits[trial.visits["time"] == 0]))
+        fit_paper(replace(trial, visits=trial.visits[trial.visits["time"] == 0]))

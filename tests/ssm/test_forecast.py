@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -11,8 +10,9 @@ from core.examples.trial import FILE_NAME, trial_file, trial_mapping
 from core.ssm.cohort import History, Study
 from core.ssm.fit import Settings
 from core.ssm.fitting import fit_cohort
-from core.ssm.forecast import ISLANDS, Forecaster, Patient, Population
+from core.ssm.forecast import Forecaster
 from core.ssm.intake.reading import read_cohort
+from core.ssm.paper_forecast import ISLANDS, Patient, Population
 from core.ssm.scales import Scale
 from core.tables.reading import read_table
 
@@ -88,28 +88,28 @@ def assert_alike(ours, refit):
     np.testing.assert_allclose(ours.latent.std(axis=1), refit.latent.std(axis=1), rtol=0.1)
 
 
-def only(cohort, visits):
-    return replace(cohort, visits=visits, baseline=cohort.baseline.loc[visits["patient"].unique()])
-
-
-def test_a_new_patient_gets_the_forecast_of_a_refit(trial):
+@pytest.mark.parametrize("model", ["paper", "flexible"])
+def test_a_new_patient_gets_the_forecast_of_a_refit(trial, model):
     visits = trial.visits
     early = visits[(visits["patient"] != "SIM02") | (visits["time"] <= 2)]
-    refit = Forecaster(fit_cohort(only(trial, early), Settings(draws=2000))).for_patient("SIM02")
-    without = fit_cohort(only(trial, visits[visits["patient"] != "SIM02"]))
+    refit = Forecaster(
+        fit_cohort(trial.keeping(early), Settings(model=model, draws=2000))
+    ).for_patient("SIM02")
+    without = fit_cohort(trial.keeping(visits[visits["patient"] != "SIM02"]), Settings(model=model))
     assert_alike(Forecaster(without).for_new_patient(trial.histories["SIM02"].until(2)), refit)
 
 
-def test_an_earlier_view_takes_the_later_visits_out_of_the_population_too(trial):
+@pytest.mark.parametrize("model", ["paper", "flexible"])
+def test_an_earlier_view_takes_the_later_visits_out_of_the_population_too(trial, model):
     """In a small cohort, one patient's relapse moves the population's long-run level."""
     visits = trial.visits[trial.visits["patient"] <= "SIM08"].copy()
     later = (visits["patient"] == "SIM01") & (visits["time"] > 2)
     visits.loc[later, "score"] = 27.0
-    small = only(trial, visits)
+    small = trial.keeping(visits)
     early = small.histories["SIM01"].until(2)
     whole, refit = (
-        Forecaster(fit_cohort(c, Settings(draws=2000)))
-        for c in (small, only(trial, visits[~later]))
+        Forecaster(fit_cohort(c, Settings(model=model, draws=2000)))
+        for c in (small, trial.keeping(visits[~later]))
     )
     assert_alike(whole.for_patient("SIM01", early), refit.for_patient("SIM01"))
     assert_alike(refit.for_patient("SIM01", small.histories["SIM01"]), whole.for_patient("SIM01"))

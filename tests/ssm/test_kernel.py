@@ -6,13 +6,17 @@ The change of variables is rebuilt here from dense matrices, and differentiated 
 import ctypes
 
 import numpy as np
+import pandas as pd
 import pytest
 from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import special
 
 from core.ssm import paper, vector_math
+from core.ssm.cohort import Cohort, Study
+from core.ssm.fit import Priors
 from core.ssm.fitting import compiled_model
 from core.ssm.nodes import LANES
+from core.ssm.scales import Scale
 from tests.ssm.plain_model import node_times, readable_model, wall_unit
 
 LAST_STEP = 3
@@ -23,9 +27,18 @@ def random_series(rng, patients, span, off_grid):
     for _ in range(patients):
         steps = np.flatnonzero(rng.random(LAST_STEP + 1) < 0.6).astype(float)
         extra = rng.uniform(0, LAST_STEP + 0.9, rng.integers(3)).round(3) if off_grid else []
-        steps = np.union1d(steps if len(steps) else [1.0], extra)
+        steps = np.union1d(steps if len(steps) and series else [1.0, LAST_STEP], extra)
         series.append((steps, rng.uniform(-0.2 * span, 1.1 * span, len(steps)).clip(0, span)))
     return sorted(series, key=lambda own: -len(node_times(own[0], LAST_STEP)))
+
+
+def model_data(series, span, design):
+    """On a scale so fine that no score is moved in from its ends."""
+    rows = [(str(k), *visit) for k, own in enumerate(series) for visit in zip(*own, strict=True)]
+    study = Study(name="", scale=Scale(name="", low=0, high=span, resolution=1e-15), step=1)
+    visits = pd.DataFrame(rows, columns=["patient", "time", "score"])
+    cohort = Cohort(study, visits, pd.DataFrame(index=visits["patient"].unique()))
+    return paper.paper_data(cohort, Priors(), design, np.zeros(design.shape[1]))
 
 
 def compiled_density(model, point):
@@ -137,8 +150,8 @@ def test_density_and_gradient_are_the_plain_models(patients, span, off_grid, cov
         random_series(rng, patients, span, off_grid),
         rng.normal(size=(patients, covariates)),
     )
-    data, sizes = paper.paper_data(series, LAST_STEP, span, design)
-    fast = compiled_model(bool(covariates)).with_data(data, sizes)
+    data, sizes = model_data(series, span, design)
+    fast = compiled_model("paper", bool(covariates)).with_data(data, sizes)
     plain = remove_value_transforms(readable_model(series, LAST_STEP, span, design))
     names = [value.name for value in plain.value_vars]
     evaluate = plain.compile_fn([plain.logp(), plain.dlogp()], mode="FAST_COMPILE")
@@ -168,8 +181,8 @@ def test_density_and_gradient_are_the_plain_models(patients, span, off_grid, cov
 
 def test_the_sign_of_sigma_inf_does_not_matter():
     rng = np.random.default_rng(0)
-    data = paper.paper_data(random_series(rng, 4, 72, True), LAST_STEP, 72.0, np.empty((4, 0)))
-    model = compiled_model(False).with_data(*data)
+    data = model_data(random_series(rng, 4, 72, True), 72.0, np.empty((4, 0)))
+    model = compiled_model("paper", False).with_data(*data)
     point = rng.normal(size=model.n_dim)
     mirrored = point.copy()
     mirrored[[3, 10, 11, 12, 13]] *= -1

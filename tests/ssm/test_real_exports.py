@@ -4,19 +4,10 @@ import pandas as pd
 import pytest
 
 from core.errors import Question
-from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import Source, read_cohort
-from core.tables.reading import read_table, read_tables
-from tests.real_data import real_cohort, real_file
+from core.tables.reading import read_table
+from tests.real_data import real_cohort, real_export, real_file
 
 ECZEMA = "eczema/biomap_phenotype_all_visit.csv"
-
-
-def read(*names, **mapping):
-    paths = [real_file(f"exports/{name}") for name in names]
-    return read_cohort(
-        Source(*(read_tables(p.read_bytes(), p.name) for p in paths)), Mapping(**mapping)
-    )
 
 
 @pytest.mark.parametrize(
@@ -37,14 +28,14 @@ def read(*names, **mapping):
 def test_each_export_has_its_studys_counts(name, answers, patients, scores):
     if answers:
         with pytest.raises(Question) as asked:
-            read(name)
+            real_export(name)
         assert asked.value.setting in answers
-    cohort = read(name, **answers).as_read
+    cohort = real_export(name, **answers).as_read
     assert (len(cohort.patients), len(cohort.visits)) == (patients, scores)
 
 
 def test_the_psoriasis_workbook_is_the_tidy_cohort():
-    reading = read("pasi/data_matlab.xlsx")
+    reading = real_export("pasi/data_matlab.xlsx")
     pd.testing.assert_frame_equal(reading.cohort.visits, real_cohort("pasi.csv").visits)
     assert "Left out columns with no fixed time: PASI_END_TREATMENT, LAST_FU_PASI." in map(
         str, reading.notes
@@ -55,25 +46,25 @@ def test_the_psoriasis_workbook_is_the_tidy_cohort():
 
 def test_two_people_with_one_number_are_never_merged():
     with pytest.raises(Question, match="more than one site") as asked:
-        read("twstrs/cdystonia.csv", patient=["id"], repeats="mean")
+        real_export("twstrs/cdystonia.csv", patient=["id"], repeats="mean")
     assert list(asked.value.choices) == ["site,id"]
-    ours, tidy = read("twstrs/cdystonia.csv").cohort, real_cohort("twstrs.csv")
+    ours, tidy = real_export("twstrs/cdystonia.csv").cohort, real_cohort("twstrs.csv")
     assert ours.visits[["time", "score"]].equals(tidy.visits[["time", "score"]])
 
 
 def test_a_baseline_column_gives_the_first_visit_and_the_change_is_not_offered():
-    reading = read("other/antidepressant_data.csv")
+    reading = real_export("other/antidepressant_data.csv")
     history = reading.cohort.histories["1503"]
     assert (history.times[:2].tolist(), history.scores[:2].tolist()) == ([0, 7], [32, 21])
     assert reading.offered == ["THERAPY", "GENDER", "POOLINV"]
     with pytest.raises(Question, match="Is BASVAL the score of HAMATOTL"):
-        read("other/antidepressant_data.csv", score="HAMATOTL")
+        real_export("other/antidepressant_data.csv", score="HAMATOTL")
 
 
 def test_second_files_are_joined():
-    adam = read("cdisc/adqscibc.xpt", "cdisc/adsl.xpt", covariates=["MMSETOT"]).as_read
+    adam = real_export("cdisc/adqscibc.xpt", "cdisc/adsl.xpt", covariates=["MMSETOT"]).as_read
     assert adam.baseline.loc["01-701-1015"].tolist() == [23, "Placebo"]
-    eczema = read(
+    eczema = real_export(
         ECZEMA, "eczema/table_s1.xlsx", score="baseline_disease_activity_EASI", covariates=["age"]
     )
     assert eczema.cohort.baseline.loc["AD_02", "age"] == 22.6
@@ -89,8 +80,8 @@ def test_redcap_events_are_asked_about_and_names_are_not_offered():
         "final_visit_arm_2": 5,
     }
     with pytest.raises(Question, match="does not say when"):
-        read(name, score="pmq1")
-    reading = read(
+        real_export(name, score="pmq1")
+    reading = real_export(
         name,
         score="pmq1",
         at=[f"{event}=week {week}" for event, week in events.items()],

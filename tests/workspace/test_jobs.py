@@ -43,7 +43,7 @@ def submitted(dispatcher, cohort, settings):
 
 
 def test_a_worker_makes_the_same_fit_and_it_opens_whole(dispatcher, trial, trial_fit):
-    job = submitted(dispatcher, trial, Settings())
+    job = submitted(dispatcher, trial, trial_fit.settings)
     assert wait_for(dispatcher, job, ended).state == "finished"
     [saved] = Workspace().fits()
     fit = saved.fit()

@@ -87,6 +87,11 @@ def current_draft() -> Draft:
     return st.session_state["build_draft"]
 
 
+def start_from(table: Table, spec: Spec) -> None:
+    st.session_state["build_draft"] = Draft([table], own=[check_spec(spec)])
+    go_to(MODEL)
+
+
 def go_to(step: str) -> None:
     st.session_state["build_step"] = step
 

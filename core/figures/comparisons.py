@@ -1,0 +1,108 @@
+"""Estimates with their intervals, and models side by side."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from core.figures import style
+from core.figures.style import BLUE, MUTED, ORANGE, SERIES, Part, as_text, tint
+from core.ssm.cohort import Study
+
+ROW_PIXELS = 28
+
+
+def forest(
+    labels: Sequence[str],
+    estimates: pd.DataFrame,
+    title: str,
+    simulated: bool,
+    marks: dict[float, str] | None = None,
+) -> go.Figure:
+    """`estimates` has three columns: the value, and its lower and upper limit. The first is on top.
+
+    An interval that misses zero is in a stronger colour.
+    """
+    traces: list[Part] = []
+    for row, (value, lower, upper) in enumerate(estimates.to_numpy(float)):
+        colour = MUTED if lower <= 0 <= upper else BLUE
+        hover = [f"{value:.2f} ({lower:.2f} to {upper:.2f})"]
+        traces += [
+            style.line([lower, upper], [row, row], colour, 2.5),
+            style.dots([value], [row], hover, color=colour, size=10),
+        ]
+    rules = {0.0: ""} | (marks or {})
+    upright = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+    looks = [{"color": MUTED, "width": 1}, {"color": ORANGE, "width": 1, "dash": "dot"}]
+    shapes = [upright | {"x0": x, "x1": x, "line": looks[x != 0]} for x in rules]
+    notes = [
+        style.label(words, x, 1, ORANGE, yref="paper", yanchor="bottom")
+        for x, words in rules.items()
+        if words
+    ]
+    ends = [*rules, *estimates.to_numpy(float).ravel()]
+    room = (max(ends) - min(ends)) / 4 or 1
+    return style.figure(
+        traces,
+        100 + ROW_PIXELS * len(labels),
+        xaxis=style.axis(title, range=[min(ends) - room, max(ends) + room]),
+        yaxis=style.rows_axis(labels) | {"range": [len(labels) - 0.4, -0.6], "autorange": False},
+        shapes=shapes,
+        annotations=[*notes, *style.simulated_mark(simulated, right=True)],
+        margin={"l": 10, "r": 10, "t": 26, "b": 60},
+    )
+
+
+def labelled_lines(
+    curves: dict[str, pd.DataFrame],
+    x_title: str,
+    y_title: str,
+    simulated: bool,
+    diagonal: bool = False,
+) -> go.Figure:
+    """Each curve has columns x and y, and perhaps lower and upper. The first is the boldest."""
+    traces = [style.line([0, 100], [0, 100], MUTED, 1, dash="dot")] if diagonal else []
+    names, heights = [], []
+    for i, (name, curve) in enumerate(curves.items()):
+        colour, curve = SERIES[i % len(SERIES)], curve.sort_values("x")
+        if "lower" in curve:
+            x, lower, upper = (curve[column].tolist() for column in ("x", "lower", "upper"))
+            traces.append(style.ribbon(x, lower, upper, tint(colour, 0.14)))
+        traces.append(style.line(curve["x"], curve["y"], colour, 2 if i else 3.5))
+        if not diagonal and len(curve) < 15:
+            hover = [f"{as_text(name)}: {y:.3g}" for y in curve["y"]]
+            traces.append(style.dots(curve["x"], curve["y"], hover, color=colour, size=7))
+        names.append((as_text(name, 28), curve["y"].iloc[-1], colour))
+        heights += curve.filter(["y", "lower", "upper"]).to_numpy().ravel().tolist()
+    room = (max(heights) - min(heights)) / 15 or 1
+    low, high = min(heights) - room, max(heights) + room
+    return style.figure(
+        traces,
+        360,
+        xaxis=style.axis(x_title),
+        yaxis=style.axis(y_title, range=[low, high]),
+        annotations=[
+            *style.end_labels(names, low, high, (high - low) / 15),
+            *style.simulated_mark(simulated),
+        ],
+        margin={"l": 10, "r": 30 + 7 * max(len(name) for name, *_ in names), "t": 26, "b": 10},
+    )
+
+
+def by_model(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {str(model): own for model, own in table.groupby("model", sort=False)}
+
+
+def predictive_chart(predictive: pd.DataFrame, study: Study) -> go.Figure:
+    """Bands are where simulated cohorts fall, and lines are the real one."""
+    curves = {
+        str(name): own.rename(
+            columns={"time": "x", "seen": "y", "lower90": "lower", "upper90": "upper"}
+        )
+        for name, own in predictive.groupby("patients")
+    }
+    order = sorted(curves, key=lambda name: name != "middle")
+    title = f"{study.scale.name} (points)"
+    return labelled_lines(
+        {n: curves[n] for n in order}, study.time_unit.capitalize(), title, study.simulated
+    )

@@ -1,0 +1,58 @@
+"""A fit's validation or checks. They are kept inside the fit's folder, and go when it goes."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import Field
+
+from core.records import Frozen
+from core.ssm.metrics import Plan
+from core.workspace.saved_fit import SavedFit
+from core.workspace.saved_work import SavedWork, key_of
+
+
+class Request(Frozen):
+    version: Literal[1]
+    plan: Plan | None  # of a validation; None for the checks
+
+
+class Result(Frozen):
+    tables: tuple[str, ...]
+    refusals: dict[str, str] = Field(default_factory=dict)  # why a model was left out
+
+
+class SavedAnalysis(SavedWork):
+    NOUN, FORMAT_VERSION = "analysis", 1
+
+    @classmethod
+    def of(cls, fit: SavedFit, plan: Plan | None) -> Self:
+        """Where it is, or would be."""
+        return cls(fit.folder / "analyses" / key_of(plan.model_dump_json() if plan else "checks"))
+
+    @classmethod
+    def create(cls, fit: SavedFit, plan: Plan | None) -> Self:
+        saved = cls.requested(cls.of(fit, plan).folder, Request(version=1, plan=plan), {})
+        saved.folder.touch()
+        return saved
+
+    @classmethod
+    def validations(cls, fit: SavedFit) -> list[Self]:
+        """The latest first."""
+        folders = set(fit.folder.glob("analyses/[!.]*")) - {cls.of(fit, None).folder}
+        return [cls(folder) for folder in sorted(folders, key=lambda own: -own.stat().st_mtime)]
+
+    @property
+    def fit(self) -> SavedFit:
+        return SavedFit(self.folder.parents[1])
+
+    @cached_property
+    def request(self) -> Request:
+        return self._record("request", Request)
+
+    def result(self) -> Result:
+        return self._record("result", Result)
+
+    def _read_all(self) -> None:
+        self._record("request", Request)
+        for name in self.result().tables if self.is_finished else ():
+            self.table(name)

@@ -1,0 +1,179 @@
+"""Which covariates matter?"""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from core.figures.comparisons import forest, labelled_lines
+from core.ssm.effects import as_recorded, effects
+from core.ssm.fit import STATE_SPACE
+from core.ssm.metrics import Plan, covariates_help
+from core.ssm.outcomes import meaningful_change, outcomes
+from core.workspace.bridge import network_start
+from core.workspace.saved_analysis import SavedAnalysis
+from pages.shared import analyses, state
+from pages.shared.building.draft import start_from
+from pages.shared.fits import finished_fit
+from pages.shared.text import md
+from pages.shared.widgets import answer, chart, results_table
+
+MOST_SHOWN = 12
+
+heading = st.container(horizontal=True, vertical_alignment="center")
+heading.title("Biomarkers", anchor=False)
+loaded = finished_fit()
+fit, forecaster = loaded.fit, loaded.forecaster
+cohort, study = fit.cohort, fit.cohort.study
+change = meaningful_change(fit)
+
+if fit.settings.model not in STATE_SPACE or not len(effects(forecaster, cohort.last_time, change)):
+    st.write(
+        "This fit has no covariates. Choose some, such as age or a serum marker, and fit again."
+    )
+    if st.button("Choose covariates", type="primary"):
+        st.switch_page(state.page("data"))
+    st.stop()
+if fit.covariates and heading.button(
+    "Make a network of the response", icon=":material/account_tree:"
+):
+    start_from(*network_start(forecaster, loaded.forecasts))
+    st.switch_page(state.page("build"))
+
+lead = st.container()
+times = forecaster.grid()[1 : max(cohort.last_step, 1) + 1].tolist()
+time = times[-1]
+if len(times) > 1:
+    time = st.columns(2)[0].select_slider(
+        f"Effect at {study.time_unit}", times, time, format_func=lambda own: f"{round(own, 2):g}"
+    )
+table = effects(forecaster, time, change)
+first = table.iloc[0]
+with lead:
+    if first["lower90"] <= 0 <= first["upper90"]:
+        answer(md(f"No covariate clearly goes with the score at {study.when(time)}."))
+    else:
+        size = f"{abs(first['effect']):.1f} points {'higher' if first['effect'] > 0 else 'lower'}"
+        result = f"{study.scale.name} at {study.when(time)} is about {size}"
+        clearest = f"The clearest is {first['column']} ({first['contrast']})"
+        answer(md(f"{clearest}: {result}. A change of {change:.1f} matters."))
+shown = table[:MOST_SHOWN]
+marks = {-change: "Matters", change: "Matters"}
+labels = (shown["column"] + ": " + shown["contrast"]).tolist()
+title = f"Difference in {study.scale.name} (points), with its 90% interval"
+chart(
+    forest(labels, shown[["effect", "lower90", "upper90"]], title, study.simulated, marks),
+    "effects",
+)
+
+
+def usefulness() -> None:
+    if not fit.covariates:
+        st.write("The arm is part of the model. Choose covariates on the Data page to test them.")
+        return
+    plan = Plan(models=(fit.settings.model,), folds=min(Plan().folds, max(2, len(cohort.baseline))))
+    found = SavedAnalysis.validations(loaded.saved)
+    saved = next((own for own in found if own.is_finished), next(iter(found), None))
+    if saved is None:
+        st.write("A marker can go with the score, and still add nothing to a patient's own visits.")
+        st.button(
+            "Test on held-out patients",
+            type="primary",
+            on_click=analyses.start,
+            args=(loaded.saved, plan),
+        )
+    elif analyses.is_ready(saved):
+        verdict = covariates_help(analyses.table(saved.folder, "scores"))
+        st.markdown(
+            f"**{md(verdict[1])}**" if verdict else md(" ".join(saved.result().refusals.values()))
+        )
+
+
+def one_patient() -> None:
+    who, what, value, trial = st.columns(4, vertical_alignment="bottom")
+    patient = who.selectbox(
+        "Patient", cohort.patients, key=f"patient_{loaded.key}", persist_state="session"
+    )
+    column = what.selectbox("If this", table["column"].unique())
+    own, seen = cohort.baseline.loc[patient].to_dict(), cohort.baseline[column].dropna()
+    categories = {c.column: c.categories for c in fit.covariates}.get(column) or ()
+    if categories or column == study.arm:
+        values = [as_recorded(seen, name) for name in categories] or sorted(seen.unique())
+        other = value.selectbox("had been", values, int(own[column] == values[0]), _written)
+    else:
+        start = float(seen.quantile(0.9 if own[column] < seen.median() else 0.1, "nearest"))
+        other = value.number_input(
+            "had been", float(seen.min()), float(seen.max()), start, format="%g"
+        )
+    randomised = trial.checkbox(
+        "It was randomised", key=f"randomised_{loaded.key}_{column}", persist_state="session"
+    )
+
+    history = cohort.histories[patient]
+    history, curves = history.until(history.times[0]), {}
+    for words, given in (
+        (f"{_written(own[column])} (real)", own),
+        (_written(other), own | {column: other}),
+    ):
+        forecast = forecaster.for_new_patient(history, given, np.array([study.start, *times]))
+        found = outcomes(forecast, study.scale, history.scores[0], change)
+        names = {
+            "time": "x",
+            "latent_median": "y",
+            "latent_lower90": "lower",
+            "latent_upper90": "upper",
+        }
+        curves[words] = found[list(names)].rename(columns=names)
+    real, imagined = (curve.loc[curve["x"] == time, "y"].item() for curve in curves.values())
+    caution = (
+        "As it was randomised, this is the effect of changing it."
+        if randomised
+        else "This is an association: changing it need not change the outcome."
+    )
+    st.markdown(
+        md(
+            f"From the first visit alone, the forecast for {study.when(time)} is {real:.1f}. With "
+            f"{column} at {_written(other)} it would be {imagined:.1f}."
+        )
+        + f" **{caution}**"
+    )
+    chart(
+        labelled_lines(
+            curves, study.time_unit.capitalize(), f"{study.scale.name} (points)", study.simulated
+        ),
+        "whatif",
+    )
+
+
+def _written(value: object) -> str:
+    return "not recorded" if pd.isna(value) else value if isinstance(value, str) else f"{value:g}"
+
+
+def details() -> None:
+    accounts = {covariate.column: covariate.account for covariate in fit.covariates}
+    done = table["column"].map(accounts).fillna("its own course for each arm")
+    name = f"{'simulated-' if study.simulated else ''}effects.csv"
+    results_table(table.assign(**{"what was done": done}), name, chances=["p_matters"])
+    st.caption(
+        "Most covariates are expected to do nothing, so effects are shrunk towards zero. One that "
+        "the study was designed around, such as the treatment, can be left unshrunk."
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        unshrunk = tuple(st.multiselect("Leave unshrunk", accounts, fit.settings.unshrunk))
+        settings = fit.settings.model_copy(update={"unshrunk": unshrunk})
+        st.button(
+            "Fit again",
+            on_click=state.start_fit,
+            args=(cohort, settings),
+            disabled=settings == fit.settings,
+        )
+
+
+VIEWS = {
+    "Do they improve forecasts?": usefulness,
+    "One patient, otherwise": one_patient,
+    "Every covariate": details,
+}
+view = st.pills(
+    "Show", VIEWS, default="Do they improve forecasts?", required=True, label_visibility="collapsed"
+)
+VIEWS[view]()

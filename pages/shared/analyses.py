@@ -1,0 +1,29 @@
+"""Starting a fit's validation or checks, and reading them back."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from core.ssm.metrics import Plan
+from core.workspace.jobs import Job
+from core.workspace.saved_analysis import SavedAnalysis
+from core.workspace.saved_fit import SavedFit
+from pages.shared import jobs
+from pages.shared.server import DISPATCHER
+
+
+def start(fit: SavedFit, plan: Plan | None) -> None:
+    DISPATCHER.submit(Job(SavedAnalysis.create(fit, plan)))
+
+
+def is_ready(saved: SavedAnalysis) -> bool:
+    """If it is not, this shows how far it has got."""
+    if not (finished := jobs.is_finished(saved)):
+        jobs.show_wait(saved, "Start it again")
+    return finished
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def table(folder: Path, name: str) -> pd.DataFrame:
+    return SavedAnalysis(folder).table(name)

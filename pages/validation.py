@@ -1,0 +1,124 @@
+"""Is it better than something simple, and are its intervals honest?"""
+
+import pandas as pd
+import streamlit as st
+
+from core.figures.comparisons import by_model, forest, labelled_lines
+from core.ssm import metrics
+from core.ssm.fit import MODELS
+from core.ssm.metrics import CLEAR, MEANINGS, Plan
+from core.tables.export import to_csv
+from core.workspace.saved_analysis import SavedAnalysis
+from pages.shared import analyses
+from pages.shared.fits import finished_fit
+from pages.shared.text import md
+from pages.shared.widgets import answer, chart, csv_button, results_table
+
+MEASURES = {"crps": "Typical error (CRPS, points)", "lpd": "Log predictive density"}
+
+heading = st.container(horizontal=True, vertical_alignment="center")
+heading.title("Validation", anchor=False)
+loaded = finished_fit()
+study, own_model = loaded.fit.cohort.study, loaded.fit.settings.model
+
+with heading.popover("Options"):
+    others = [model for model in MODELS if model != own_model]
+    rivals = st.pills(f"Set {own_model} against", others, selection_mode="multi", default=others)
+    most = min(20, max(2, len(loaded.fit.cohort.baseline)))
+    folds = st.number_input("Folds of patients", 2, most, min(Plan().folds, most))
+    refit = st.checkbox(
+        "Fit again at every cut-off, as the paper does. It takes several times as long"
+    )
+    plan = Plan(models=(own_model, *rivals), folds=folds, refit=refit)
+    st.button("Validate with these", on_click=analyses.start, args=(loaded.saved, plan))
+
+with_rivals = (
+    s
+    for s in SavedAnalysis.validations(loaded.saved)
+    if s.request.plan and len(s.request.plan.models) > 1
+)
+saved = next(with_rivals, None)
+if saved is None:
+    answer("Would these forecasts have been right for patients whom the model had never seen?")
+    st.write(
+        "Some patients are set aside. The model learns from the rest, and then forecasts each "
+        "later visit of those set aside from their earlier ones. Simpler methods get the same task."
+    )
+    st.button("Validate", type="primary", on_click=analyses.start, args=(loaded.saved, plan))
+    st.stop()
+if not analyses.is_ready(saved):
+    st.stop()
+
+scores = analyses.table(saved.folder, "scores")
+table = metrics.summary(metrics.next_visits(scores), study.scale)
+answer(md(metrics.verdict(scores, study.scale)))
+
+
+def errors() -> None:
+    margin = CLEAR * table["crps_error"]
+    estimates = pd.concat([table["crps"], table["crps"] - margin, table["crps"] + margin], axis=1)
+    labels = [f"{m}: {MEANINGS[m]}" if m in list(MEANINGS)[2:] else m for m in table["model"]]
+    chart(
+        forest(
+            labels, estimates, "Typical error at the next visit (CRPS, points)", study.simulated
+        ),
+        "errors",
+    )
+    st.caption(
+        f"Further left is better. A line that does not reach the dot of {own_model} is a clear "
+        "difference from it: two standard errors, paired over patients."
+    )
+
+
+def curve(name: str) -> None:
+    metric = st.radio("Measure", MEASURES, format_func=MEASURES.__getitem__, horizontal=True)
+    shown = scores[scores["model"] != "uniform"] if len(table) > 1 else scores
+    if name == "learning":
+        make, x_title = metrics.learning_curve, f"Last {study.time_unit} seen"
+        meaning = "Forecasts should improve with each visit. How far they look is allowed for."
+    else:
+        make, x_title = metrics.by_horizon, f"{study.units.capitalize()} ahead"
+        meaning = "Forecasts further ahead are harder."
+    chart(
+        labelled_lines(
+            by_model(make(shown, study, metric)), x_title, MEASURES[metric], study.simulated
+        ),
+        name,
+    )
+    st.caption(f"{meaning} A lower error is better, and so is a higher density.")
+
+
+def honesty() -> None:
+    curves = by_model(metrics.calibration(metrics.next_visits(scores)))
+    titles = ("Said to fall below this, of 100", "Did fall below, of 100")
+    chart(labelled_lines(curves, *titles, study.simulated, diagonal=True), "calibration")
+    st.caption("An honest model follows the dotted line.")
+
+
+def numbers() -> None:
+    which = st.radio("Forecasts", ("The next visit", "Every later visit"), horizontal=True)
+    shown = table if which == "The next visit" else metrics.summary(scores, study.scale)
+    shares = ["accuracy", "probabilistic_accuracy", "coverage50", "coverage90"]
+    results_table(shown, f"{prefix}validation.csv", chances=shares)
+    st.caption(
+        f"A forecast is accurate if it is within {metrics.small_error(study.scale):g} points. "
+        f"Differences are from {own_model}, with their standard errors."
+    )
+    csv_button(
+        "Every forecast's score", lambda: to_csv(scores[metrics.SCORES]), f"{prefix}scores.csv"
+    )
+
+
+prefix = "simulated-" if study.simulated else ""
+VIEWS = {
+    "Which is best?": errors,
+    "As visits come in": lambda: curve("learning"),
+    "Further ahead": lambda: curve("horizon"),
+    "Are the ranges honest?": honesty,
+    "All the numbers": numbers,
+}
+VIEWS[
+    st.pills("Show", VIEWS, default="Which is best?", required=True, label_visibility="collapsed")
+]()
+for model, reason in saved.result().refusals.items():
+    st.caption(md(f"{model} was left out. {reason}"))

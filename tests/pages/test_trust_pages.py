@@ -1,0 +1,66 @@
+import pytest
+
+from core.ssm.fit import MODELS, Settings
+from core.workspace.jobs import Job
+from core.workspace.store import Workspace
+from core.workspace.worker import run
+from tests.pages.driving import headline, labelled, press, shown
+
+
+def show(app, name):
+    assert headline(labelled(app.pills, "Show").set_value(name).run())
+    return app
+
+
+def every_view(app):
+    for name in labelled(app.pills, "Show").options:
+        show(app, name)
+
+
+def test_validation_is_one_button_and_goes_with_its_fit(open_page, trial):
+    run(Job(saved := Workspace().request_fit(trial, Settings())))
+    app = open_page("validation")
+    labelled(app.pills, "Set flexible").set_value(["uniform", "rw"])
+    labelled(app.number_input, "Folds").set_value(2).run()
+    assert "better than its best simple rival" in headline(press(app, "Validate"))
+    every_view(app)
+    saved.delete()
+    assert not list(Workspace().root.rglob("*.parquet"))
+
+
+@pytest.mark.parametrize("model", MODELS[:2])
+def test_the_checks_and_a_changed_prior(open_page, trial, model, monkeypatch):
+    monkeypatch.setattr("core.ssm.checks.RECOVERIES", 2)
+    run(Job(Workspace().request_fit(trial, Settings(model=model))))
+    app = press(show(open_page("fit"), "Does it behave like the data?"), "Run the checks")
+    assert "it finds the truth" in shown(app.markdown)
+    every_view(app)
+    labelled(app.number_input, "Typical noise").set_value(1.5)
+    assert headline(press(app, "Fit with these"))
+    assert Workspace().fits()[0].request.settings.priors.noise == 1.5
+
+
+@pytest.mark.parametrize("model", ["uniform", "mmrm", "ar"])
+def test_a_reference_fit_from_the_command_line_opens_on_every_page(open_page, trial, model):
+    run(Job(Workspace().request_fit(trial, Settings(model=model))))
+    every_view(open_page("fit"))
+    assert headline(open_page("patients"))
+    assert "no covariates" in shown(open_page("biomarkers").markdown)
+
+
+def test_from_biomarkers_to_a_network_of_the_response(open_page):
+    app = press(open_page("biomarkers"), "Open the simulated trial")
+    assert headline(app).startswith("The clearest is CCL17")
+    assert "This is an association" in shown(show(app, "One patient, otherwise").markdown)
+    labelled(app.checkbox, "It was randomised").check().run()
+    assert "the effect of changing it" in shown(app.markdown)
+    show(app, "Every covariate")
+    assert headline(press(app, "Make a network")) == "11 variables on 2 levels, for 42 patients."
+    assert headline(press(open_page("build", app), "Learn the network")).startswith(
+        "Simulated eczema"
+    )
+    [saved] = Workspace().networks()
+    rbn = saved.rbn()
+    assert rbn.network_variables == [rbn.about.outcome]
+    responding, others = (net.tables["CCL17 (pg/mL)"] for net in list(rbn.nets.values())[:0:-1])
+    assert responding.probabilities[..., 0].mean() > others.probabilities[..., 0].mean() + 0.2

@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from core.ssm.checks import recoveries
+from core.ssm.cohort import History
+from core.ssm.draws import Subject
+from core.ssm.fit import Priors, Settings
+from core.ssm.fitting import fit_cohort
+from core.ssm.flexible import formulas
+from core.ssm.flexible.forecast import DRAWS, Flexible
+from core.ssm.flexible.kernel import log_likelihood
+from core.ssm.forecast import Forecaster
+from core.ssm.scales import known_scale
+from tests.real_data import real_cohort, real_export
+
+
+def dense(loadings, kept, noise, wander, size):
+    """The covariance of one patient's latent scores, written out."""
+    left = np.cumprod(kept)
+    between = np.minimum(np.divide.outer(left, left), np.divide.outer(left, left).T)
+    own = wander * (between - np.outer(left, left)) + noise * np.eye(len(kept))
+    return loadings @ loadings.T + size**2 * own
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_kernel_is_a_mixture_of_two_normals_and_has_their_gradient(seed):
+    rng, patients = np.random.default_rng(seed), np.repeat([0, 1, 2], [4, 1, 7])
+    visits = np.column_stack(
+        [*(rng.integers(n, size=12) for n in (9, 5, 4)), patients, np.diff(patients, append=9) > 0]
+    )
+    inputs = [
+        rng.normal(size=9),
+        rng.normal(size=(5, 5)),
+        rng.random(4),
+        rng.normal(size=3),
+        0.3,
+        0.8,
+        0.4,
+    ]
+
+    def oracle(values, cells, kept, shifts, noise, wander, unevenness):
+        total = 0
+        for k in range(3):
+            value, cell, gap = visits[patients == k, :3].T
+            mean = cells[cell, 0] + shifts[k] * cells[cell, 4]
+            covariances = (
+                dense(cells[cell, 1:4], kept[gap], noise, wander, np.exp(s * unevenness))
+                for s in (-1, 1)
+            )
+            logs = [
+                stats.multivariate_normal.logpdf(values[value], mean, own) for own in covariances
+            ]
+            total += special.logsumexp(logs, b=0.5)
+        return total
+
+    total, *slopes = log_likelihood(*inputs, visits.astype(float))
+    assert total == pytest.approx(oracle(*inputs), abs=1e-9)
+    for i, slope in enumerate(slopes):
+        way = rng.normal(size=np.shape(slope))
+        up, down = (
+            oracle(*inputs[:i], inputs[i] + h * way, *inputs[i + 1 :]) for h in (1e-6, -1e-6)
+        )
+        assert np.sum(slope * way) == pytest.approx((up - down) / 2e-6, rel=1e-5, abs=1e-6)
+
+
+@pytest.mark.parametrize("scores", [[30, 12, 25], [9, 0, 0]], ids=["inside", "cleared"])
+def test_a_forecast_is_the_prior_weighted_by_the_visits(flexible_fit, scores):
+    model = Forecaster(flexible_fit).model
+    p = {name: own[..., :1] for name, own in model.p.items()}
+    model = replace(model, p={name: own.repeat(DRAWS, axis=-1) for name, own in p.items()})
+    frame, subject, rng = model.frame, Subject(np.empty(0)), np.random.default_rng(0)
+    times = np.array([0.0, 3, 5, 8, 20])
+    nodes = replace(model, p=p)._nodes(model._share(times), subject)
+    noise, seen = p["sigma_meas"].item(), [0, 1, 3]
+
+    sizes = np.exp(p["unevenness"].item() * np.array([-1, 1]))
+    covariances = [
+        dense(
+            nodes.loadings[..., 0], nodes.kept[:, 0].clip(max=1), 0, p["sigma_lat"].item() ** 2, s
+        )
+        for s in sizes
+    ]
+    paths = np.vstack(
+        [rng.multivariate_normal(nodes.mean[:, 0], own, 600_000) for own in covariances]
+    )
+    values, _ = formulas.stretch(p, np.maximum(scores, 0.05), frame.centre, frame.span, np)
+    errors = stats.norm(paths[:, seen], noise * sizes.repeat(600_000)[:, None])
+    weights = np.where(np.equal(scores, 0), errors.cdf(values), errors.pdf(values)).prod(axis=1)
+    expected = formulas.unstretch(
+        p, paths[rng.choice(len(paths), 4_000, p=weights / weights.sum())], frame.centre, frame.span
+    )
+
+    ours = model.forecast(
+        History(times[seen], np.array(scores, float)), None, subject, times
+    ).latent
+    spread = np.maximum(expected.std(axis=0), 0.5)
+    assert (abs(ours.mean(axis=1) - expected.mean(axis=0)) < 0.15 * spread).all()
+    assert (abs(ours.std(axis=1) - expected.std(axis=0)) < 0.12 * spread).all()
+
+
+def test_the_density_of_a_forecast_is_that_of_its_draws(flexible_fit, trial_fit):
+    for fit in (flexible_fit, trial_fit):
+        scale, grid = fit.cohort.study.scale, np.arange(721) / 10
+        forecast = Forecaster(fit).for_patient("SIM03", times=np.full(len(grid), 12.0))
+        chances = np.exp(forecast.log_density(grid, scale)) * scale.grain
+        assert chances.sum() == pytest.approx(1, abs=1e-6)
+        assert chances @ grid == pytest.approx(forecast.score.mean(), abs=0.2)
+
+
+def test_it_finds_the_values_that_cohorts_were_simulated_from(flexible_fit):
+    found = recoveries(flexible_fit, flexible_fit.cohort, 5, np.random.default_rng(0))
+    held = [own["truth"].between(own["lower90"], own["upper90"]).mean() for own in found]
+    assert np.mean(held) > 0.8
+
+
+def test_it_follows_a_treatment_that_wears_off_and_differs_by_arm():
+    cohort = real_cohort("twstrs.csv")
+    fit = fit_cohort(cohort)
+    assert fit.convergence.converged
+    model = Forecaster(fit).model
+    assert isinstance(model, Flexible)
+    for (arm, week), seen in cohort.visits.groupby(
+        [cohort.visits["patient"].map(cohort.arms), "time"]
+    )["score"]:
+        typical = model.typical(Subject(np.empty(0), arm), week).mean()
+        assert abs(typical - seen.mean()) < 2.5 * seen.sem()
+
+
+def test_exact_zeros_have_mass_and_a_cleared_patient_may_stay_clear(trial):
+    scores = (trial.visits["score"] - 14).clip(0, 28).round()
+    study = trial.study.model_copy(update={"scale": known_scale("POEM")})
+    fit = fit_cohort(replace(trial, study=study, visits=trial.visits.assign(score=scores)))
+    assert fit.convergence.converged
+    cleared = next(p for p, own in fit.cohort.histories.items() if not own.scores[-3:].any())
+    assert (Forecaster(fit).for_patient(cleared).score[13] < 0.5).mean() > 0.6
+
+
+def test_a_small_cohort_with_irregular_visits_is_forecast_beyond_its_last():
+    eczema = real_export(
+        "eczema/biomap_phenotype_all_visit.csv", score="baseline_disease_activity_EASI"
+    ).cohort
+    fit = fit_cohort(eczema)
+    assert fit.convergence.converged
+    forecast = Forecaster(fit).for_patient(eczema.visits["patient"].mode()[0])
+    widths = np.ptp(np.quantile(forecast.latent, [0.05, 0.95], axis=1), axis=0)
+    assert forecast.times[-1] > 1.4 * eczema.last_time
+    assert widths[-1] > widths[eczema.last_step]
+
+
+def test_a_chosen_prior_moves_a_small_cohorts_fit(trial):
+    few = trial.keeping(trial.visits[trial.visits["patient"] <= "SIM04"])
+    low, high = (
+        fit_cohort(few, Settings(priors=Priors(noise=noise), max_draws=500)).summary["mean"][0]
+        for noise in (0.3, 8)
+    )
+    assert low < high / 2

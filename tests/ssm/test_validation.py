@@ -1,0 +1,144 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from core.examples.trial import EFFECTS, simulated_trial, trial_mapping
+from core.ssm import metrics, validation
+from core.ssm.cohort import History
+from core.ssm.draws import Forecast
+from core.ssm.dropout import drop_out
+from core.ssm.effects import effects
+from core.ssm.fit import MODELS, Settings
+from core.ssm.fitting import fit_cohort
+from core.ssm.forecast import Forecaster
+from core.ssm.intake.reading import read_cohort
+from core.ssm.metrics import Plan
+from core.ssm.validation import validate
+from core.tables.export import to_csv
+from core.tables.reading import read_table
+from tests.benchmarks.forecasts import next_visit_summary
+from tests.real_data import real_cohort
+
+FORECASTS = ["lower90", "median", "mean", "upper90"]
+
+
+def simulated(patients, seed=0, covariates=True):
+    table = read_table(to_csv(simulated_trial(patients, seed)).encode(), "simulated.csv")
+    mapping = trial_mapping()
+    return read_cohort(
+        table, mapping if covariates else mapping.model_copy(update={"covariates": ()})
+    ).cohort
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("refit", [False, True])
+def test_nothing_after_a_cut_off_changes_its_forecasts(model, refit):
+    cohort = simulated(24)
+    cohort = replace(cohort, study=cohort.study.model_copy(update={"covariates": ("age",)}))
+    held_out, visits = cohort.patients[:4], cohort.visits
+    later = visits["patient"].isin(held_out) & (visits["time"] > 4)
+    changed = replace(cohort, visits=visits.assign(score=visits["score"].mask(later, 70.0)))
+    if not refit:  # nor may the other held-out patients, or their covariates' scaling
+        changed = replace(
+            changed,
+            baseline=cohort.baseline.assign(
+                age=cohort.baseline["age"].mask(cohort.baseline.index == held_out[1], 99)
+            ),
+        )
+    settings, cutoff = validation._quick(Settings(), model), 4.0 if refit else None
+    one, two = (
+        pd.DataFrame(
+            validation._run(
+                validation._Job(model, settings, own, 1, held_out, held_out[:1], cutoff)
+            )
+        ).query("cutoff <= 4")
+        for own in (cohort, changed)
+    )
+    assert one[FORECASTS].equals(two[FORECASTS])
+    assert not one["observed"].equals(two["observed"])
+
+
+def test_scores_match_their_definitions(trial):
+    draws = np.random.default_rng(0).gamma(4, 3, (1, 500))
+    forecast = Forecast(np.array([2.0]), draws, draws, lambda y: y / 72)
+    [row] = validation._scored(forecast, History(np.array([0, 2.0]), np.array([5, 9.0])), trial)
+    assert row["crps"] == pytest.approx(abs(draws - 9).mean() - abs(draws - draws.T).mean() / 2)
+    assert row["lpd"] == pytest.approx(-np.log(72))
+    assert row["p_close"] == (abs(draws - 9) < 6.6).mean()
+
+
+def test_a_learning_curve_takes_the_horizon_out(trial):
+    pairs = [(c, t, i + 1) for c in (0, 2, 4) for i, t in enumerate(range(c + 2, 12, 2))]
+    scores = pd.DataFrame(pairs, columns=["cutoff", "time", "ahead"]).assign(model="rw")
+    scores["crps"] = 5 - scores["cutoff"] / 2 + 3 * np.log((scores["time"] - scores["cutoff"]) / 2)
+    assert metrics.learning_curve(scores, trial.study, "crps")["y"].tolist() == pytest.approx(
+        [5, 4, 3]
+    )
+
+
+def test_fitting_once_a_fold_agrees_with_refitting_at_each_cut_off(trial):
+    cheap, full = (
+        validate(trial, Settings(), Plan(models=("paper",), folds=3, refit=refit))[0]
+        for refit in (False, True)
+    )
+    both = pd.concat([cheap.assign(model="cheap"), full.assign(model="full")])
+    for metric in ("crps", "lpd"):
+        gap, _ = metrics.difference(both, "cheap", "full", metric)
+        assert abs(gap) < metrics.mean_and_error(full[metric], full["patient"])[1]
+
+
+@pytest.mark.parametrize("model", ["flexible", "paper"])
+def test_intervals_cover_on_a_simulated_cohort(model):
+    cohort = simulated(400, covariates=False)
+    scores, _ = validate(cohort, Settings(), Plan(models=(model,), folds=2))
+    [found] = metrics.summary(metrics.next_visits(scores), cohort.study.scale).itertuples()
+    assert (found.coverage50, found.coverage90) == pytest.approx((0.5, 0.9), abs=0.03)
+
+
+def test_two_strong_effects_among_thirty_rank_first_and_help():
+    cohort = simulated(150)
+    table = effects(Forecaster(fit_cohort(cohort, Settings(max_draws=500))), 24, 6.6)
+    assert set(table["column"][:2]) == {f"{name} (pg/mL)" for name in EFFECTS}
+    # The simulator adds this much a step, and keeps about 0.68 of it from one step to the next.
+    assert table["effect"][0] == pytest.approx(EFFECTS["CCL17"] / 0.3, rel=0.35)
+    scores, _ = validate(cohort, Settings(), Plan(models=("flexible",), folds=3))
+    assert metrics.covariates_help(scores)[0]
+
+
+def test_covariates_with_no_effect_add_nothing():
+    cohort = real_cohort("simulated_easi.csv", covariates=[f"x{j:02}" for j in range(1, 31)])
+    scores, _ = validate(cohort, Settings(), Plan(models=("flexible",), folds=3))
+    helps, sentence = metrics.covariates_help(scores)
+    assert (helps, "add nothing" in sentence) == (False, True)
+
+
+@pytest.mark.parametrize("model", ["flexible", "paper"])
+def test_an_unshrunk_covariate_keeps_a_wider_interval(model):
+    cohort, widths = simulated(42), []
+    for unshrunk in ((), ("sex",)):
+        fit = fit_cohort(cohort, Settings(model=model, unshrunk=unshrunk, draws=200, max_draws=200))
+        widths.append(fit.summary.set_index("parameter").loc["beta[sex]", "sd"])
+    assert widths[1] > 1.3 * widths[0]
+
+
+@pytest.mark.parametrize("name", ["twstrs.csv", "pasi.csv"])
+def test_flexible_beats_mmrm_and_the_papers_model_on_real_trials(name):
+    table = next_visit_summary(real_cohort(name), ("flexible", "paper", "mmrm"))
+    crps = table["crps"]
+    assert crps["flexible"] < crps["mmrm"]
+    assert crps["flexible"] <= 0.85 * crps.filter(like="paper").min()
+    assert 0.86 <= table.loc["flexible", "coverage90"] <= 0.94
+
+
+def test_drop_out_is_tied_to_scores_only_when_it_is():
+    cohort = simulated(300, covariates=False)
+    visits, rng = cohort.visits, np.random.default_rng(0)
+    for leaves, words in (
+        (visits["score"] < 8, "doing better"),
+        (rng.random(len(visits)) < 0.1, "much like"),
+    ):
+        gone = pd.Series(leaves, visits.index).groupby(visits["patient"]).shift(fill_value=False)
+        kept = cohort.keeping(visits[~gone.groupby(visits["patient"]).cummax()])
+        assert words in drop_out(kept).verdict(kept)
