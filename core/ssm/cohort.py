@@ -51,11 +51,12 @@ class Study(Frozen):
         if self.arm is None:
             return pd.Series("All patients", index=baseline.index)
 
-        def label(value: float | str) -> str:
+        def label(value: float | str | None) -> str:
+            if value is None or pd.isna(value):
+                return "Arm not recorded"
             return value if isinstance(value, str) else f"{self.arm} {value:g}"
 
-        values = baseline.reindex(columns=[self.arm])[self.arm].astype(object)
-        return values.map(label, na_action="ignore").fillna("Arm not recorded").astype(str)
+        return baseline.reindex(columns=[self.arm])[self.arm].astype(object).map(label).astype(str)
 
     @property
     def units(self) -> str:

@@ -36,4 +36,8 @@ def responders(cohort: Cohort, forecasts: pd.DataFrame, response: Response) -> p
             LEVEL: forecasts.groupby("patient")["latent_median"].last(),
         }
     )
-    return own.join(cohort.baseline, rsuffix=" at baseline").rename_axis("patient").reset_index()
+    return (
+        pd.concat([own.loc[cohort.patients], cohort.baseline], axis=1)
+        .rename_axis("patient")
+        .reset_index()
+    )

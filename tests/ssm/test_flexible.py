@@ -66,15 +66,19 @@ def test_the_kernel_is_a_mixture_of_two_normals_and_has_their_gradient(seed):
         assert np.sum(slope * way) == pytest.approx((up - down) / 2e-6, rel=1e-5, abs=1e-6)
 
 
-@pytest.mark.parametrize("scores", [[30, 12, 25], [9, 0, 0]], ids=["inside", "cleared"])
-def test_a_forecast_is_the_prior_weighted_by_the_visits(flexible_fit, scores):
+@pytest.mark.parametrize(
+    ("seen", "scores"),
+    [([0, 1, 3], [30, 15, 20]), ([0, 3, 4], [15, 0, 0])],
+    ids=["inside", "cleared"],
+)
+def test_a_forecast_is_the_prior_weighted_by_the_visits(flexible_fit, seen, scores):
     model = Forecaster(flexible_fit).model
     p = {name: own[..., :1] for name, own in model.p.items()}
     model = replace(model, p={name: own.repeat(DRAWS, axis=-1) for name, own in p.items()})
     frame, subject, rng = model.frame, Subject(np.empty(0)), np.random.default_rng(0)
-    times = np.array([0.0, 3, 5, 8, 20])
+    times = np.array([0.0, 3, 5, 16, 22])
     nodes = replace(model, p=p)._nodes(model._share(times), subject)
-    noise, seen = p["sigma_meas"].item(), [0, 1, 3]
+    noise = p["sigma_meas"].item()
 
     sizes = np.exp(p["unevenness"].item() * np.array([-1, 1]))
     covariances = [
@@ -84,11 +88,12 @@ def test_a_forecast_is_the_prior_weighted_by_the_visits(flexible_fit, scores):
         for s in sizes
     ]
     paths = np.vstack(
-        [rng.multivariate_normal(nodes.mean[:, 0], own, 600_000) for own in covariances]
+        [rng.multivariate_normal(nodes.mean[:, 0], own, 1_200_000) for own in covariances]
     )
     values, _ = formulas.stretch(p, np.maximum(scores, 0.05), frame.centre, frame.span, np)
-    errors = stats.norm(paths[:, seen], noise * sizes.repeat(600_000)[:, None])
+    errors = stats.norm(paths[:, seen], noise * sizes.repeat(1_200_000)[:, None])
     weights = np.where(np.equal(scores, 0), errors.cdf(values), errors.pdf(values)).prod(axis=1)
+    assert weights.sum() ** 2 / (weights**2).sum() > 1_000
     expected = formulas.unstretch(
         p, paths[rng.choice(len(paths), 4_000, p=weights / weights.sum())], frame.centre, frame.span
     )

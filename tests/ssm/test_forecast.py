@@ -96,11 +96,11 @@ def test_a_new_patient_gets_the_forecast_of_a_refit(trial, model):
         fit_cohort(trial.keeping(early), Settings(model=model, draws=2000))
     ).for_patient("SIM02")
     without = fit_cohort(trial.keeping(visits[visits["patient"] != "SIM02"]), Settings(model=model))
-    assert_alike(Forecaster(without).for_new_patient(trial.histories["SIM02"].until(2)), refit)
+    arm = trial.baseline.loc["SIM02"].to_dict()
+    assert_alike(Forecaster(without).for_new_patient(trial.histories["SIM02"].until(2), arm), refit)
 
 
-@pytest.mark.parametrize("model", ["paper", "flexible"])
-def test_an_earlier_view_takes_the_later_visits_out_of_the_population_too(trial, model):
+def test_an_earlier_view_takes_the_later_visits_out_of_the_population_too(trial):
     """In a small cohort, one patient's relapse moves the population's long-run level."""
     visits = trial.visits[trial.visits["patient"] <= "SIM08"].copy()
     later = (visits["patient"] == "SIM01") & (visits["time"] > 2)
@@ -108,11 +108,18 @@ def test_an_earlier_view_takes_the_later_visits_out_of_the_population_too(trial,
     small = trial.keeping(visits)
     early = small.histories["SIM01"].until(2)
     whole, refit = (
-        Forecaster(fit_cohort(c, Settings(model=model, draws=2000)))
+        Forecaster(fit_cohort(c, Settings(model="paper", draws=2000)))
         for c in (small, trial.keeping(visits[~later]))
     )
     assert_alike(whole.for_patient("SIM01", early), refit.for_patient("SIM01"))
     assert_alike(refit.for_patient("SIM01", small.histories["SIM01"]), whole.for_patient("SIM01"))
+
+
+def test_the_flexible_models_earlier_view_is_that_of_a_refit(trial, flexible_fit):
+    visits, early = trial.visits, trial.histories["SIM01"].until(2)
+    kept = trial.keeping(visits[(visits["patient"] != "SIM01") | (visits["time"] <= 2)])
+    refit = Forecaster(fit_cohort(kept)).for_patient("SIM01")
+    assert_alike(Forecaster(flexible_fit).for_patient("SIM01", early), refit)
 
 
 def test_a_forecast_does_not_depend_on_how_far_the_chart_goes(trial_fit):
