@@ -53,9 +53,9 @@ with lead:
         answer(md(f"No covariate clearly goes with the score at {study.when(time)}."))
     else:
         size = f"{abs(first['effect']):.1f} points {'higher' if first['effect'] > 0 else 'lower'}"
-        result = f"{study.scale.name} at {study.when(time)} is about {size}"
-        clearest = f"The clearest is {first['column']} ({first['contrast']})"
-        answer(md(f"{clearest}: {result}. A change of {change:.1f} matters."))
+        result = f"{study.scale.name} about {size} at {study.when(time)}"
+        clearest = f"The clearest is {first['column']}: {first['contrast']} goes with {result}"
+        answer(md(f"{clearest}. A change of {change:.1f} matters."))
 shown = table[:MOST_SHOWN]
 marks = {-change: "Matters", change: "Matters"}
 labels = (shown["column"] + ": " + shown["contrast"]).tolist()

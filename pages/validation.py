@@ -51,28 +51,31 @@ if not analyses.is_ready(saved):
 
 scores = analyses.table(saved.folder, "scores")
 table = metrics.summary(metrics.next_visits(scores), study.scale)
+lead = scores["model"].iloc[0]
+lead_error = table.loc[table["model"] == lead, "crps"].item()
+fair = scores[(scores["model"] != "uniform") | (lead == "uniform")]  # it would squash every chart
 answer(md(metrics.verdict(scores, study.scale)))
 
 
 def errors() -> None:
-    margin = CLEAR * table["crps_error"]
-    estimates = pd.concat([table["crps"], table["crps"] - margin, table["crps"] + margin], axis=1)
-    labels = [f"{m}: {MEANINGS[m]}" if m in list(MEANINGS)[2:] else m for m in table["model"]]
-    chart(
-        forest(
-            labels, estimates, "Typical error at the next visit (CRPS, points)", study.simulated
-        ),
-        "errors",
+    own = table.set_index("model")
+    rivals = own.drop([lead, *["uniform"] * (len(own) > 2)], errors="ignore")
+    gap, margin = rivals["crps_difference"], CLEAR * rivals["crps_error"]
+    estimates = 100 * pd.concat([gap, gap - margin, gap + margin], axis=1) / lead_error
+    labels = [f"{m}: {MEANINGS[m]}" if m in MODELS[2:] else m for m in rivals.index]
+    title = f"How much larger its error is than that of {lead} (%)"
+    chart(forest(labels, estimates, title, study.simulated), "errors")
+    blind = (
+        f" A blind guess is off by {own['crps']['uniform']:.3g}." if "uniform" in own.index else ""
     )
     st.caption(
-        f"Further left is better. A line that does not reach the dot of {own_model} is a clear "
-        "difference from it: two standard errors, paired over patients."
+        f"At the next visit, {lead} is typically off by {lead_error:.3g} points (CRPS).{blind} "
+        "Lines are two standard errors, paired over patients."
     )
 
 
 def curve(name: str) -> None:
     metric = st.radio("Measure", MEASURES, format_func=MEASURES.__getitem__, horizontal=True)
-    shown = scores[scores["model"] != "uniform"] if len(table) > 1 else scores
     if name == "learning":
         make, x_title = metrics.learning_curve, f"Last {study.time_unit} seen"
         meaning = "Forecasts should improve with each visit. How far they look is allowed for."
@@ -81,7 +84,7 @@ def curve(name: str) -> None:
         meaning = "Forecasts further ahead are harder."
     chart(
         labelled_lines(
-            by_model(make(shown, study, metric)), x_title, MEASURES[metric], study.simulated
+            by_model(make(fair, study, metric)), x_title, MEASURES[metric], study.simulated
         ),
         name,
     )
@@ -89,7 +92,7 @@ def curve(name: str) -> None:
 
 
 def honesty() -> None:
-    curves = by_model(metrics.calibration(metrics.next_visits(scores)))
+    curves = by_model(metrics.calibration(metrics.next_visits(fair)))
     titles = ("Said to fall below this, of 100", "Did fall below, of 100")
     chart(labelled_lines(curves, *titles, study.simulated, diagonal=True), "calibration")
     st.caption("An honest model follows the dotted line.")
@@ -102,7 +105,7 @@ def numbers() -> None:
     results_table(shown, f"{prefix}validation.csv", chances=shares)
     st.caption(
         f"A forecast is accurate if it is within {metrics.small_error(study.scale):g} points. "
-        f"Differences are from {own_model}, with their standard errors."
+        f"Differences are from {lead}, with their standard errors."
     )
     csv_button(
         "Every forecast's score", lambda: to_csv(scores[metrics.SCORES]), f"{prefix}scores.csv"

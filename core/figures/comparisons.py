@@ -35,8 +35,9 @@ def forest(
     upright = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
     looks = [{"color": MUTED, "width": 1}, {"color": ORANGE, "width": 1, "dash": "dot"}]
     shapes = [upright | {"x0": x, "x1": x, "line": looks[x != 0]} for x in rules]
+    foot = {"yref": "paper", "yanchor": "bottom"}
     notes = [
-        style.label(words, x, 1, ORANGE, yref="paper", yanchor="bottom")
+        style.label(words, x, 0, ORANGE, **foot, xanchor="left" if x > 0 else "right")
         for x, words in rules.items()
         if words
     ]
@@ -48,7 +49,7 @@ def forest(
         xaxis=style.axis(title, range=[min(ends) - room, max(ends) + room]),
         yaxis=style.rows_axis(labels) | {"range": [len(labels) - 0.4, -0.6], "autorange": False},
         shapes=shapes,
-        annotations=[*notes, *style.simulated_mark(simulated, right=True)],
+        annotations=[*notes, *style.simulated_mark(simulated)],
         margin={"l": 10, "r": 10, "t": 26, "b": 60},
     )
 

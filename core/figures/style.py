@@ -119,8 +119,7 @@ def beyond_the_data(last: float, end: float) -> tuple[Part, Part]:
     return shade, text
 
 
-def simulated_mark(simulated: bool, right: bool = False) -> list[Part]:
+def simulated_mark(simulated: bool) -> list[Part]:
     """Goes on the figure itself, so that a saved image says it too."""
-    corner = {"xref": "paper", "yref": "paper", "yanchor": "bottom"}
-    corner["xanchor"] = "right" if right else "left"
-    return [label("Simulated data", int(right), 1, MUTED, size=13, **corner)] if simulated else []
+    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    return [label("Simulated data", 0, 1, MUTED, size=13, **corner)] if simulated else []

@@ -34,7 +34,7 @@ class DropOut:
         return (
             f"{lead}, and they were doing {doing} than those who stayed, by {abs(self.gap):.1f} "
             f"points (standard error {self.error:.1f}). So the average of those still seen "
-            "misleads."
+            "can mislead."
         )
 
 

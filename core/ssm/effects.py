@@ -39,7 +39,7 @@ def effects(forecaster: Forecaster, time: float, matters: float) -> pd.DataFrame
         values = [as_recorded(fit.cohort.baseline[column], name) for name in own]
         for name, value in zip(own[1:], values[1:], strict=True):
             pair = given(column, values[0]), given(column, value)
-            contrasts.append((column, f"{name}, against {own[0]}", *pair))
+            contrasts.append((column, f"{name} rather than {own[0]}", *pair))
     rows = []
     for column, words, before, after in contrasts:
         change = model.typical(after, time) - model.typical(before, time)

@@ -106,20 +106,18 @@ def by_horizon(scores: pd.DataFrame, study: Study, metric: str) -> pd.DataFrame:
 def learning_curve(scores: pd.DataFrame, study: Study, metric: str) -> pd.DataFrame:
     """By cut-off, as if each forecast looked the usual gap ahead: early ones look further."""
     horizon = np.log(scores["time"] - scores["cutoff"])
+    far = horizon - horizon[scores["ahead"] == 1].median()
+    # An error grows by a factor, and a log density falls by an amount.
+    is_error = metric == "crps"
     table = pd.DataFrame(
-        {"y": scores[metric], "far": horizon - horizon[scores["ahead"] == 1].median()}
+        {"y": np.log(scores[metric] + 1e-9) if is_error else scores[metric], "far": far}
     )
     groups = [scores["model"], _binned(scores["cutoff"], study).rename("x")]
     within = table - table.groupby(groups).transform("mean")
     sums = within.mul(within["far"], axis=0).groupby(scores["model"]).transform("sum")
-    slope = (sums["y"] / sums["far"].where(sums["far"] > 1e-9)).fillna(0)
-    return (
-        (table["y"] - slope * table["far"])
-        .groupby(groups, sort=False)
-        .mean()
-        .rename("y")
-        .reset_index()
-    )
+    adjusted = table["y"] - far * (sums["y"] / sums["far"].where(sums["far"] > 1e-9)).fillna(0)
+    adjusted = np.exp(adjusted) if is_error else adjusted
+    return adjusted.groupby(groups, sort=False).mean().rename("y").reset_index()
 
 
 def calibration(scores: pd.DataFrame) -> pd.DataFrame:

@@ -72,7 +72,7 @@ def test_scores_match_their_definitions(trial):
 def test_a_learning_curve_takes_the_horizon_out(trial):
     pairs = [(c, t, i + 1) for c in (0, 2, 4) for i, t in enumerate(range(c + 2, 12, 2))]
     scores = pd.DataFrame(pairs, columns=["cutoff", "time", "ahead"]).assign(model="rw")
-    scores["crps"] = 5 - scores["cutoff"] / 2 + 3 * np.log((scores["time"] - scores["cutoff"]) / 2)
+    scores["crps"] = (5 - scores["cutoff"] / 2) * ((scores["time"] - scores["cutoff"]) / 2) ** 0.4
     assert metrics.learning_curve(scores, trial.study, "crps")["y"].tolist() == pytest.approx(
         [5, 4, 3]
     )

@@ -5,12 +5,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from core.rbn.learning.spec import spec_from_json
+from core.rbn.model import TOP
 from core.rbn.network import Network
+from core.rbn.outcome import Outcome
+from core.rbn.uncertainty import interval
 from core.ssm.forecast import Forecaster
 from core.ssm.intake.mapping import mapping_from_json
+from core.ssm.metrics import verdict
+from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.store import Workspace
 
 FORMAT_1 = Path(__file__).with_name("stored") / "1"
+SECOND = FORMAT_1.with_name("2")  # fits and networks in format 2, and the first of the rest
 
 
 def test_a_fit_in_format_1():
@@ -37,3 +44,27 @@ def test_a_network_in_format_1():
 def test_a_mapping_in_format_1():
     mapping = mapping_from_json((FORMAT_1 / "mapping.json").read_bytes())
     assert (mapping.score, mapping.covariates, mapping.step) == ("EASI", ("age",), 2)
+
+
+def test_a_flexible_fit_in_format_2_and_its_validation():
+    [saved] = Workspace(SECOND).fits()
+    fit, stored = saved.fit(), saved.forecasts().query("patient == 'SIM01'")
+    assert (fit.settings.priors.noise, fit.settings.unshrunk) == (2, ("age",))
+    forecast = Forecaster(fit).for_patient("SIM01")
+    np.testing.assert_allclose(forecast.score.mean(axis=1), stored["score_mean"], atol=0.5)
+    [validation] = SavedAnalysis.validations(saved)
+    assert validation.request.plan.models == ("rw", "uniform")
+    scores = validation.table(*validation.result().tables)
+    assert "a blind guess" in verdict(scores, fit.cohort.study.scale)
+
+
+def test_a_build_its_network_in_format_2_and_a_scenario():
+    workspace = Workspace(SECOND)
+    [build], [saved], [scenario] = workspace.builds(), workspace.networks(), workspace.scenarios()
+    network, outcome = Network(saved.rbn()), Outcome.of(build.network())
+    assert build.request.spec == spec_from_json((SECOND / "spec.json").read_bytes())
+    assert (len(build.table("patients")), len(build.validation().scores)) == (80, 4)
+    assert all(arrow.strength is not None for arrow in saved.rbn().nets[TOP].support.values())
+    low, high = interval(network, outcome, scenario.scenario())
+    assert low < outcome.chance(scenario.scenario().answer(network).marginals) < high
+    assert (scenario.network, scenario.scenario().settings) == (saved.path.stem, {"G1": "yes"})
