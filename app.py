@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.shared import server
+from pages.shared import address, look, server, tour
 
 PAGES = Path(__file__).parent / "pages"
 # Without an icon of our own, the browser would fetch each page's from a font server.
@@ -26,27 +26,42 @@ SECTIONS = {
         "Questions": "help",
         "Build": "construction",
     },
+    "Share": {"Report": "description"},
 }
+BACKSTAGE = ("Data", "Fit", "Build", "Report")  # technical, or with identifiers
 
 
 def main() -> None:
     st.set_page_config(
         page_title="Undercurrent", page_icon=ICON, layout="wide", initial_sidebar_state=200
     )
+    address.note_arrival()
+    look.choose_look()
+    hidden = BACKSTAGE if look.is_presenting() else ()
     page = st.navigation(
         {
             section: [
-                st.Page(PAGES / f"{title.lower()}.py", title=title, icon=f":material/{icon}:")
+                st.Page(
+                    PAGES / f"{title.lower()}.py",
+                    title=title,
+                    icon=f":material/{icon}:",
+                    visibility="hidden" if title in hidden else "visible",
+                )
                 for title, icon in pages.items()
             ]
             for section, pages in SECTIONS.items()
         },
         expanded=True,
     )
+    tour.guide()
     body = st.container()
     st.caption("Undercurrent is a research tool, not a medical device.")
     with body, server.errors_shown():
-        page.run()
+        if page.title in hidden:
+            st.info(f"The {page.title} page is hidden while presenting.")
+        else:
+            page.run()
+    address.publish()
 
 
 app = st.App(main, lifespan=server.lifespan, middleware=server.MIDDLEWARE)

@@ -4,20 +4,19 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.figures.comparisons import forest, labelled_lines
+from core.figures.comparisons import effects_chart, labelled_lines
 from core.ssm.effects import as_recorded, effects
 from core.ssm.fit import STATE_SPACE
 from core.ssm.metrics import Plan, covariates_help
 from core.ssm.outcomes import meaningful_change, outcomes
 from core.workspace.bridge import network_start
 from core.workspace.saved_analysis import SavedAnalysis
-from pages.shared import analyses, state
+from pages.shared import analyses, look, state
 from pages.shared.building.draft import start_from
 from pages.shared.fits import finished_fit
+from pages.shared.patient import patient_choice
 from pages.shared.text import md
 from pages.shared.widgets import answer, chart, results_table
-
-MOST_SHOWN = 12
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Biomarkers", anchor=False)
@@ -33,8 +32,10 @@ if fit.settings.model not in STATE_SPACE or not len(effects(forecaster, cohort.l
     if st.button("Choose covariates", type="primary"):
         st.switch_page(state.page("data"))
     st.stop()
-if fit.covariates and heading.button(
-    "Make a network of the response", icon=":material/account_tree:"
+if (
+    fit.covariates
+    and not look.is_presenting()
+    and heading.button("Make a network of the response", icon=":material/account_tree:")
 ):
     start_from(*network_start(forecaster, loaded.forecasts))
     st.switch_page(state.page("build"))
@@ -56,14 +57,7 @@ with lead:
         result = f"{study.scale.name} about {size} at {study.when(time)}"
         clearest = f"The clearest is {first['column']}: {first['contrast']} goes with {result}"
         answer(md(f"{clearest}. A change of {change:.1f} matters."))
-shown = table[:MOST_SHOWN]
-marks = {-change: "Matters", change: "Matters"}
-labels = (shown["column"] + ": " + shown["contrast"]).tolist()
-title = f"Difference in {study.scale.name} (points), with its 90% interval"
-chart(
-    forest(labels, shown[["effect", "lower90", "upper90"]], title, study.simulated, marks),
-    "effects",
-)
+chart(effects_chart(table, study, change), "effects")
 
 
 def usefulness() -> None:
@@ -90,9 +84,8 @@ def usefulness() -> None:
 
 def one_patient() -> None:
     who, what, value, trial = st.columns(4, vertical_alignment="bottom")
-    patient = who.selectbox(
-        "Patient", cohort.patients, key=f"patient_{loaded.key}", persist_state="session"
-    )
+    with who:
+        patient = patient_choice(loaded)
     column = what.selectbox("If this", table["column"].unique())
     own, seen = cohort.baseline.loc[patient].to_dict(), cohort.baseline[column].dropna()
     categories = {c.column: c.categories for c in fit.covariates}.get(column) or ()
@@ -173,6 +166,8 @@ VIEWS = {
     "One patient, otherwise": one_patient,
     "Every covariate": details,
 }
+if look.is_presenting():
+    del VIEWS["Every covariate"]
 view = st.pills(
     "Show", VIEWS, default="Do they improve forecasts?", required=True, label_visibility="collapsed"
 )

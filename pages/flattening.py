@@ -14,6 +14,7 @@ from core.rbn.outcome import Outcome
 from core.rbn.scenario import Scenario
 from core.rbn.sentences import links
 from core.words import percent
+from pages.shared import address, look
 from pages.shared.networks import open_network, provenance, save_buttons
 from pages.shared.text import md
 from pages.shared.widgets import answer, chart
@@ -28,6 +29,8 @@ def toggles() -> dict[str, str]:
     for name in rbn.network_variables:
         key, states = f"assign_{opened.key}_{name}", rbn.variables[name].states
         present = is_present(rbn, name, [TOP, *map(Place._make, assignment.items())])
+        if (asked := address.arrived_with(f"set {name}")) in states:
+            st.session_state[key] = asked
         if key not in st.session_state:
             st.session_state[key] = states[0]
             with suppress(ImpossibleEvidence):  # said below, once all the toggles are there
@@ -45,6 +48,7 @@ def toggles() -> dict[str, str]:
         )
         if present and value is not None:
             assignment[name] = value
+            address.hold(**{f"set {name}": value})
     return assignment
 
 
@@ -101,7 +105,8 @@ st.caption(
     "causes: thick orange ones have just been added, and dotted orange ones removed. A dashed "
     "arrow runs from a dark variable down to every variable in the frame that it stands for."
 )
-with (popover := st.popover("Save this flattening", on_change="rerun")):
-    if popover.open:
-        save_buttons(network, assignment)
+if not look.is_presenting():
+    with (popover := st.popover("Save this flattening", on_change="rerun")):
+        if popover.open:
+            save_buttons(network, assignment)
 provenance(opened)

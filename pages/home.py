@@ -8,7 +8,8 @@ from core.workspace.jobs import Job
 from core.workspace.saved_build import SavedBuild
 from core.workspace.saved_fit import SavedFit
 from core.workspace.store import SavedNetwork, SavedScenario
-from pages.shared import networks, server, state
+from core.workspace.study_file import unpack
+from pages.shared import look, networks, server, state, tour
 from pages.shared.building.draft import RESULT, go_to
 from pages.shared.fits import open_trial
 from pages.shared.text import md
@@ -83,7 +84,18 @@ def saved_row(item: Saved, key: str) -> None:
                 st.rerun()
 
 
-st.title("Undercurrent", anchor=False)
+def take_study() -> None:
+    if upload := st.session_state["study_upload"]:
+        try:
+            new = unpack(state.workspace(), upload.getvalue())
+            st.toast(f"{counted(new, 'item')} added to your saved work.")
+        except InputError as error:
+            st.session_state["study_error"] = error
+
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Undercurrent", anchor=False)
+    st.button("Take the tour (5 minutes)", icon=":material/tour:", on_click=tour.go_to, args=(0,))
 st.write("See what lies beneath clinical measurements.")
 
 forecast, mechanisms = st.columns(2, border=True)
@@ -116,7 +128,16 @@ with mechanisms:
         if st.button("Learn one from my tables"):
             st.switch_page(state.page("build"))
 
-st.subheader("Saved work", anchor=False)
+if look.is_presenting():
+    st.stop()
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.subheader("Saved work", anchor=False)
+    with st.popover("Open a colleague's study"):
+        st.file_uploader(
+            "A study file, from the Report page", key="study_upload", on_change=take_study
+        )
+if problem := st.session_state.pop("study_error", None):
+    st.error(md(problem), icon=":material/error:")
 workspace = state.workspace()
 jobs: list[SavedFit | SavedBuild] = [*workspace.fits(), *workspace.builds()]
 others: list[SavedNetwork | SavedScenario] = [*workspace.networks(), *workspace.scenarios()]

@@ -8,6 +8,8 @@ from pages.shared.course import show_course
 from pages.shared.fits import finished_fit
 from pages.shared.patient import (
     covariate_form,
+    open_patient,
+    patient_choice,
     show_forecast,
     time_choice,
     typed_visits,
@@ -24,13 +26,8 @@ ONE, ALL, ARMS, NEW = "One patient", "All patients", "Course by arm", "New patie
 def one_patient(loaded: Loaded) -> None:
     cohort, forecaster = loaded.fit.cohort, loaded.forecaster
     who, when, view = st.columns([2, 4, 4], gap="medium")
-    patient = who.selectbox(
-        "Patient",
-        cohort.patients,
-        filter_mode="contains",
-        key=f"patient_{loaded.key}",
-        persist_state="session",
-    )
+    with who:
+        patient = patient_choice(loaded)
     key = f"{loaded.key}_{patient}"
     history = with_visits(cohort.histories[patient], typed_visits(key))
     times, known_until = forecaster.grid(history), float(history.times[-1])
@@ -71,9 +68,9 @@ def all_patients(loaded: Loaded) -> None:
         )
     )
 
-    def open_patient() -> None:
+    def open_clicked() -> None:
         for row, _ in st.session_state["cohort_table"]["selection"]["cells"]:
-            st.session_state[f"patient_{loaded.key}"] = table["patient"].iloc[row]
+            open_patient(loaded, table["patient"].iloc[row])
             st.session_state["patients_tab"] = ONE
 
     def number(title: str, meaning: str | None = None) -> object:
@@ -98,7 +95,7 @@ def all_patients(loaded: Loaded) -> None:
         hide_index=True,
         column_config=shown,  # type: ignore[arg-type]
         key="cohort_table",
-        on_select=open_patient,
+        on_select=open_clicked,
         selection_mode="single-cell",
     )
     st.caption("Click a heading to sort, or a patient to open that forecast.")

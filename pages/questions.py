@@ -1,7 +1,12 @@
 """What is likely, why, and what if we intervene?"""
 
-import streamlit as st
+from contextlib import suppress
 
+import streamlit as st
+from pydantic import ValidationError
+
+from core.rbn.scenario import Scenario
+from pages.shared import address, look
 from pages.shared.asking import compare, control, explain, predict, score
 from pages.shared.asking.controls import choose_outcome, edit_scenario
 from pages.shared.asking.desk import Desk
@@ -15,7 +20,11 @@ VIEWS = {
     "Many patients": score.show,
 }
 
+if look.is_presenting():
+    del VIEWS["Many patients"]
 opened = open_network("Questions")
+if (asked := address.arrived_with("question")) in VIEWS:
+    st.session_state["question"] = asked
 with st.container(horizontal=True, vertical_alignment="center"):
     view = st.segmented_control(
         "Question",
@@ -28,6 +37,11 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     st.space("stretch")
     desk = Desk(opened, choose_outcome(opened))
+    if written := address.arrived_with("scenario"):
+        with suppress(ValidationError):
+            desk.adopt(Scenario.model_validate_json(written))
     edit_scenario(desk)
+scenario = desk.scenario.model_dump_json(exclude_defaults=True, exclude={"name"})
+address.hold(question=view, scenario=scenario != "{}" and scenario)
 VIEWS[view](desk)
 provenance(opened)

@@ -1,15 +1,14 @@
 """Is it better than something simple, and are its intervals honest?"""
 
-import pandas as pd
 import streamlit as st
 
-from core.figures.comparisons import by_model, forest, labelled_lines
+from core.figures.comparisons import by_model, labelled_lines, rivals_chart
 from core.ssm import metrics
 from core.ssm.fit import MODELS
-from core.ssm.metrics import CLEAR, MEANINGS, Plan
+from core.ssm.metrics import Plan
 from core.tables.export import to_csv
 from core.workspace.saved_analysis import SavedAnalysis
-from pages.shared import analyses
+from pages.shared import analyses, look
 from pages.shared.fits import finished_fit
 from pages.shared.text import md
 from pages.shared.widgets import answer, chart, csv_button, results_table
@@ -21,23 +20,27 @@ heading.title("Validation", anchor=False)
 loaded = finished_fit()
 study, own_model = loaded.fit.cohort.study, loaded.fit.settings.model
 
-with heading.popover("Options"):
-    others = [model for model in MODELS if model != own_model]
-    rivals = st.pills(f"Set {own_model} against", others, selection_mode="multi", default=others)
-    most = min(20, max(2, len(loaded.fit.cohort.baseline)))
-    folds = st.number_input("Folds of patients", 2, most, min(Plan().folds, most))
-    refit = st.checkbox(
-        "Fit again at every cut-off, as the paper does. It takes several times as long"
-    )
-    plan = Plan(models=(own_model, *rivals), folds=folds, refit=refit)
-    st.button("Validate with these", on_click=analyses.start, args=(loaded.saved, plan))
-
-with_rivals = (
-    s
-    for s in SavedAnalysis.validations(loaded.saved)
-    if s.request.plan and len(s.request.plan.models) > 1
+others, most = (
+    [model for model in MODELS if model != own_model],
+    min(20, max(2, len(loaded.fit.cohort.baseline))),
 )
-saved = next(with_rivals, None)
+plan = Plan(models=(own_model, *others), folds=min(Plan().folds, most))
+if not look.is_presenting():
+    with heading.popover("Options"):
+        rivals = st.pills(
+            f"Set {own_model} against", others, selection_mode="multi", default=others
+        )
+        folds = st.number_input("Folds of patients", 2, most, plan.folds)
+        refit = st.checkbox("Fit again at every cut-off, as the paper does. It is much slower")
+        plan = Plan(models=(own_model, *rivals), folds=folds, refit=refit)
+        st.button(
+            "Validate with these",
+            on_click=analyses.start,
+            args=(loaded.saved, plan),
+            disabled=not rivals,
+        )
+
+saved = next((s for s in SavedAnalysis.validations(loaded.saved) if s.model_count > 1), None)
 if saved is None:
     answer("Would these forecasts have been right for patients whom the model had never seen?")
     st.write(
@@ -59,12 +62,7 @@ answer(md(metrics.verdict(scores, study.scale)))
 
 def errors() -> None:
     own = table.set_index("model")
-    rivals = own.drop([lead, *["uniform"] * (len(own) > 2)], errors="ignore")
-    gap, margin = rivals["crps_difference"], CLEAR * rivals["crps_error"]
-    estimates = 100 * pd.concat([gap, gap - margin, gap + margin], axis=1) / lead_error
-    labels = [f"{m}: {MEANINGS[m]}" if m in MODELS[2:] else m for m in rivals.index]
-    title = f"How much larger its error is than that of {lead} (%)"
-    chart(forest(labels, estimates, title, study.simulated), "errors")
+    chart(rivals_chart(table, lead, study.simulated), "errors")
     blind = (
         f" A blind guess is off by {own['crps']['uniform']:.3g}." if "uniform" in own.index else ""
     )
@@ -120,6 +118,8 @@ VIEWS = {
     "Are the ranges honest?": honesty,
     "All the numbers": numbers,
 }
+if look.is_presenting():
+    del VIEWS["All the numbers"]
 VIEWS[
     st.pills("Show", VIEWS, default="Which is best?", required=True, label_visibility="collapsed")
 ]()

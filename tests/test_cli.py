@@ -57,6 +57,9 @@ def test_fit_writes_its_three_files_and_asking_twice_costs_nothing(run, monkeypa
     assert len(forecast) == 42 * 19
     assert forecast[["converged", "simulated"]].all(axis=None)
 
+    assert run("report first --patient SIM05 --out report.html")[0] == 0
+    assert "2 covariates had a regularised horseshoe" in Path("report.html").read_text("utf-8")
+
     monkeypatch.delattr("core.ssm.fitting.fit_cohort")
     assert run(f"{line} second")[0] == 0
     assert pd.read_csv("second/forecast.csv").equals(forecast)
@@ -140,6 +143,7 @@ def test_conflicting_tables_are_moved_only_when_asked(run):
         ("fit simulated.csv --score EASI --prior level=99 --out x", "from 0 to 72"),
         ("fit simulated.csv --score EASI --unshrunk age --out x", "Only a covariate"),
         ("validate simulated.csv --score EASI --folds 50 --out x", "more folds than"),
+        ("report nothing --out x.html", "nor a finished fit"),
         ("query nothing", "tcga-breast"),
         ("query paper --given A", "VARIABLE=state"),
         ("query paper --given A=a0 --do A=a1", "A = a0 cannot happen"),

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from core.cli import forecasts, learning, networks
+from core.cli import forecasts, learning, networks, reports
 from core.cli.cohort_options import how_to_answer
 from core.cli.talking import tell
 from core.errors import InputError, Question
@@ -17,6 +17,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.add_typer(forecasts.app)
 app.add_typer(networks.app)
 app.add_typer(learning.app)
+app.add_typer(reports.app)
 
 
 @app.callback(invoke_without_command=True)

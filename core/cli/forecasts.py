@@ -82,7 +82,7 @@ def fit(
     if not saved.is_finished:
         _run_with_progress(Job(saved))
     result = saved.fit()
-    write_outputs(out, result, saved.forecasts())
+    write_outputs(out, saved.key, result, saved.forecasts())
     for covariate in result.covariates:
         tell(f"{covariate.column}: {covariate.account}.")
     outcome = result.convergence

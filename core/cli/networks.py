@@ -61,7 +61,7 @@ def query(
     """Print the probability of each state of each variable, or answer another question."""
     from core.rbn.control import Reading, intervene
 
-    opened, settings = _open(network, nearest), _pairs(do)
+    opened, settings = open_network(network, nearest), _pairs(do)
     findings = _findings(opened, given, likelihood)
     reading: Reading = "constitutive" if constitutive else "surgical"
     if not (ask or joint):
@@ -112,7 +112,7 @@ def score(
     from core.tables.files import read_bytes
     from core.tables.reading import choose_sheet, read_tables
 
-    opened = _open(network, nearest)
+    opened = open_network(network, nearest)
     table = choose_sheet(read_tables(read_bytes(file), file.name, encoding), sheet)
     scores = score_patients(opened, table, _outcome(opened, outcome))
     tell(f"Evidence: {listing(scores.used, 60)}. Not used: {listing(scores.unused, 60) or 'none'}.")
@@ -134,10 +134,12 @@ def export(
     from core.rbn.files import write_network
     from core.workspace.files import write_text
 
-    write_text(out, write_network(_open(network, nearest), out.suffix, _pairs(assign) or None))
+    write_text(
+        out, write_network(open_network(network, nearest), out.suffix, _pairs(assign) or None)
+    )
 
 
-def _open(typed: str, nearest: bool) -> "Network":
+def open_network(typed: str, nearest: bool) -> "Network":
     from core.examples.networks import EXAMPLES, example_network
     from core.rbn.files import MAX_BYTES, read_network
     from core.rbn.max_entropy import Infeasible

@@ -8,8 +8,11 @@ import plotly.graph_objects as go
 from core.figures import style
 from core.figures.style import BLUE, MUTED, ORANGE, SERIES, Part, as_text, tint
 from core.ssm.cohort import Study
+from core.ssm.fit import MODELS
+from core.ssm.metrics import CLEAR, MEANINGS
 
 ROW_PIXELS = 28
+MOST_EFFECTS = 12
 
 
 def forest(
@@ -51,6 +54,30 @@ def forest(
         shapes=shapes,
         annotations=[*notes, *style.simulated_mark(simulated)],
         margin={"l": 10, "r": 10, "t": 26, "b": 60},
+    )
+
+
+def effects_chart(effects: pd.DataFrame, study: Study, matters: float) -> go.Figure:
+    shown = effects[:MOST_EFFECTS]
+    return forest(
+        (shown["column"] + ": " + shown["contrast"]).tolist(),
+        shown[["effect", "lower90", "upper90"]],
+        f"Difference in {study.scale.name} (points), with its 90% interval",
+        study.simulated,
+        {-matters: "Matters", matters: "Matters"},
+    )
+
+
+def rivals_chart(summary: pd.DataFrame, lead: str, simulated: bool) -> go.Figure:
+    """A blind guess is left out beside others, as it would squash them."""
+    own = summary.set_index("model")
+    rivals = own.drop([lead, *["uniform"] * (len(own) > 2)], errors="ignore")
+    gap, margin = rivals["crps_difference"], CLEAR * rivals["crps_error"]
+    return forest(
+        [f"{m}: {MEANINGS[m]}" if m in MODELS[2:] else m for m in rivals.index],
+        100 * pd.concat([gap, gap - margin, gap + margin], axis=1) / own.loc[lead, "crps"],
+        f"How much larger its error is than that of {lead} (%)",
+        simulated,
     )
 
 

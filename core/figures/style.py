@@ -16,6 +16,11 @@ SERIES = (BLUE, ORANGE, GREEN, PURPLE, "#b57b00", "#3d9bd1", INK, "#7a7a7a")
 LEVEL_COLOURS = (BLUE, PURPLE, GREEN, "#b57b00")
 FONT = "Source Sans, sans-serif"
 TEXT_SIZE = 15
+CHART_CONFIG = {
+    "displaylogo": False,
+    "modeBarButtons": [["toImage"]],
+    "toImageButtonOptions": {"scale": 3, "filename": "undercurrent"},
+}
 
 
 def as_text(text: object, most: int = 200) -> str:

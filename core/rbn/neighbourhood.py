@@ -8,11 +8,14 @@ import networkx as nx
 
 from core.rbn.model import RBN, TOP, Table
 
+MOST_DRAWN = 80  # past this, a picture shows the part around one variable
+PART_DRAWN = 30
 
-def around(rbn: RBN, centres: Collection[str], count: int) -> RBN:
+
+def around(rbn: RBN, centres: Collection[str]) -> RBN:
     """The variables nearest to the `centres`, with their superiors. It is for drawing only."""
     layers = nx.bfs_layers(rbn.graph.to_undirected(as_view=True), list(centres))
-    kept = set(islice((name for layer in layers for name in layer), count))
+    kept = set(islice((name for layer in layers for name in layer), PART_DRAWN))
     kept = kept.union(*(nx.ancestors(rbn.hierarchy, name) for name in kept))
     nets = {
         place: replace(

@@ -16,11 +16,17 @@ from core.ssm.scales import Response, Scale
 QUANTILES = {"lower90": 0.05, "lower50": 0.25, "median": 0.5, "upper50": 0.75, "upper90": 0.95}
 IMPROVED, WORSENED = "p[improved]", "p[worsened]"
 TOLERANCE = 1e-9  # so that a score exactly at a threshold meets it
+STEPS_PAST_THE_DATA = 2
 MISS_ERRORS = 2.5  # standard errors
 
 
 def chance_column(name: str) -> str:
     return f"p[{name}]"
+
+
+def usual_time(cohort: Cohort) -> float:
+    """What a forecast is for, unless another time is chosen."""
+    return float(cohort.study.times(cohort.last_step + STEPS_PAST_THE_DATA))
 
 
 def meaningful_change(fit: Fit) -> float:
@@ -84,7 +90,7 @@ def cohort_outcomes(fit: Fit, report: Listener = unheard) -> pd.DataFrame:
         forecast = forecaster.for_patient(patient, times=times)
         return _columns(forecast, cohort.study.scale, cohort.histories[patient].scores[0], change)
 
-    parts = list(each(one, cohort.patients, "Forecasting each patient", report))
+    parts = list(each(one, cohort.patients, "Forecasting each patient", report, here=True))
     table = pd.DataFrame(
         {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     )

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from core.ssm.cohort import Study
 from core.ssm.draws import Subject
 from core.ssm.flexible.forecast import Flexible
 from core.ssm.forecast import Forecaster
@@ -18,6 +19,22 @@ PRIORS = {
 }
 
 type Row = tuple[str, Floats, str, str]
+
+
+def score_words(score: float, study: Study) -> str:
+    return f"{score:.{0 if abs(score) >= 10 else 1 if study.scale.span > 2 else 2}f}"
+
+
+def forecast_reading(study: Study, who: str, at: pd.Series, is_ahead: bool) -> str:
+    """`at` is one row of her outcomes."""
+    verb = "will probably score" if is_ahead else "would probably have scored"
+    middle, low, high = (
+        score_words(at[f"score_{n}"], study) for n in ("median", "lower90", "upper90")
+    )
+    return (
+        f"At {study.when(at['time'])}, {who} {verb} about {middle} on {study.scale.name}: "
+        f"9 times in 10, between {low} and {high}."
+    )
 
 
 def plain_parameters(forecaster: Forecaster) -> pd.DataFrame:

@@ -35,6 +35,8 @@ _IDENTIFIER = re.compile(
 _MEASUREMENT = re.compile(r"(?i)(hugo|gene|probe|drug|feature|ensembl|id.?ref)(s|[\W_].*)?|symbol")
 _ANNOTATION = re.compile(r"(?i)entrez.*|description|cytoband|locus.?id|gene.*|hugo.*|symbol")
 _CLINICAL = re.compile(r"(?i)(^|[\W_])(age|survival|vital|os)($|[\W_])")
+_SUMMARIES = ("total", "sum", "mean", "average", "median")  # rows that are no patient
+_SYMBOLS = re.compile(r"(?i)((hugo|hgnc|gene).?)?symbol|gene(.?name)?")
 _ASSAY = re.compile(r"(?i)[\W_](rna.?seq|mrna|expr|expression)$|\|\d+$")
 
 
@@ -55,7 +57,7 @@ class Sheet:
     def names(self) -> pd.Series:
         """What is measured, indexed by where it is: a column, or a row."""
         if self.identifier == HEADINGS:
-            return self.table.cells.iloc[:, 0].dropna()
+            return self.table.cells[_names_column(self.table)].dropna()
         return pd.Series(self.table.columns, self.table.columns)
 
     @cached_property
@@ -286,10 +288,16 @@ def _surest(ways: list[_Way]) -> _Way:
     return best
 
 
+def _names_column(table: Table) -> str:
+    return next(filter(_SYMBOLS.fullmatch, table.columns), table.columns[0])
+
+
 def _candidates(table: Table, chosen: str | None) -> dict[str, pd.Series]:
     """The ways in which a table may name its patients, the likeliest first."""
-    cells, first = table.cells, table.columns[0]
-    samples = [column for column in table.columns[1:] if not _ANNOTATION.fullmatch(column)]
+    cells, first = table.cells, _names_column(table)
+    samples = [
+        column for column in table.columns if column != first and not _ANNOTATION.fullmatch(column)
+    ]
     # The reader numbers a repeated heading.
     headings = {
         HEADINGS: pd.Series(samples, samples, str).str.replace(r" \(\d+\)$", "", regex=True)
@@ -317,7 +325,9 @@ def _candidates(table: Table, chosen: str | None) -> dict[str, pd.Series]:
         )
     )
     numbered = {ROW_NUMBERS: pd.Series(cells.index.map("row {}".format), cells.index)}
-    return ({column: without_missing(cells[column]) for column in columns} or numbered) | headings
+    return (
+        {column: without_missing(cells[column], _SUMMARIES) for column in columns} or numbered
+    ) | headings
 
 
 def _sheet(table: Table, identifier: str, labels: pd.Series, matched: dict[str, str]) -> Sheet:

@@ -9,6 +9,8 @@ from core.tables.export import to_csv
 from core.workspace.files import write_text
 from core.workspace.saved_fit import write_posterior
 
+KEY_FILE = "fit-key.txt"  # which saved fit a folder of results came from
+
 
 def summary_csv(fit: Fit) -> str:
     return to_csv(fit.summary[["parameter", "mean", "sd", "ess_bulk", "r_hat"]])
@@ -21,7 +23,8 @@ def forecast_csv(fit: Fit, forecasts: pd.DataFrame) -> str:
     return to_csv(rounded.assign(**flags))
 
 
-def write_outputs(folder: Path, fit: Fit, forecasts: pd.DataFrame) -> None:
+def write_outputs(folder: Path, key: str, fit: Fit, forecasts: pd.DataFrame) -> None:
+    write_text(folder / KEY_FILE, f"{key}\n")
     write_text(folder / "summary.csv", summary_csv(fit))
     write_text(folder / "forecast.csv", forecast_csv(fit, forecasts))
     write_posterior(folder / "posterior.nc", fit)

@@ -49,10 +49,14 @@ class SavedAnalysis(SavedWork):
     def request(self) -> Request:
         return self._record("request", Request)
 
+    @property
+    def model_count(self) -> int:
+        return len(self.request.plan.models) if self.request.plan else 0
+
     def result(self) -> Result:
         return self._record("result", Result)
 
-    def _read_all(self) -> None:
+    def read_all(self) -> None:
         self._record("request", Request)
         for name in self.result().tables if self.is_finished else ():
             self.table(name)

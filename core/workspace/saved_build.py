@@ -75,7 +75,7 @@ class SavedBuild(SavedWork):
     def validation(self) -> Validation:
         return Validation(*map(self.table, Validation._fields))
 
-    def _read_all(self) -> None:
+    def read_all(self) -> None:
         self.table("patients")
         self.outside()
         if self.is_finished:

@@ -87,7 +87,7 @@ class SavedFit(SavedWork):
         self.write_tables({"summary": fit.summary, "forecasts": forecasts})
         self.write_result(Result(convergence=fit.convergence, covariates=fit.covariates))
 
-    def _read_all(self) -> None:
+    def read_all(self) -> None:
         self.cohort()
         if self.is_finished:
             self.fit()

@@ -37,7 +37,7 @@ class SavedWork:
         saved = cls(folder)
         if folder.exists():
             try:
-                saved._read_all()
+                saved.read_all()
             except Damaged:
                 saved.delete()  # all that it held follows from this request
         try:
@@ -78,7 +78,7 @@ class SavedWork:
     def write_result(self, result: Frozen) -> None:
         write_text(self.folder / "result.json", result.model_dump_json(indent=1))
 
-    def _read_all(self) -> None:
+    def read_all(self) -> None:
         raise NotImplementedError
 
     def _record[R: Frozen](self, name: str, kind: type[R]) -> R:

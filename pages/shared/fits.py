@@ -3,7 +3,7 @@
 import streamlit as st
 
 from core.examples.trial import FILE_NAME, trial_file, trial_mapping
-from pages.shared import jobs, state
+from pages.shared import address, jobs, look, state
 from pages.shared.text import md
 
 
@@ -30,7 +30,8 @@ def finished_fit() -> state.Loaded:
         st.caption(md(f"{draft.files[0][1]} is not fitted yet: press Fit on the Data page."))
     request = saved.request
     if jobs.is_finished(saved):
-        loaded = state.load(saved.folder)
+        loaded = state.load(saved.folder, look.is_presenting())
+        address.hold(fit=saved.key)
         if not loaded.fit.convergence.converged:
             st.warning(md(loaded.fit.convergence.warning), icon=":material/warning:")
         return loaded

@@ -13,16 +13,14 @@ from core.figures.nodes import SURROGATE_MARK
 from core.rbn.files import KINDS, read_network, write_network
 from core.rbn.max_entropy import Infeasible
 from core.rbn.model import RBN
-from core.rbn.neighbourhood import around
+from core.rbn.neighbourhood import MOST_DRAWN, around
 from core.rbn.network import Network, nearest_fit
 from core.rbn.outcome import Outcome
 from core.rbn.scenario import Scenario
 from core.workspace.store import SavedNetwork
-from pages.shared import state
+from pages.shared import address, state
 from pages.shared.text import md
 
-MOST_DRAWN = 80  # past this, a picture shows the part around one variable
-PART_DRAWN = 30
 ARROW_KEY = (
     "A line with no head is a link whose direction the data cannot tell. Point at the middle of "
     "one to see how often it comes back when the patients are resampled."
@@ -52,7 +50,7 @@ def _compiled(path: Path) -> Network:
 
 @lru_cache(maxsize=32)
 def _part(rbn: RBN, centre: str) -> RBN:
-    return around(rbn, [centre], PART_DRAWN)
+    return around(rbn, [centre])
 
 
 def describe(saved: SavedNetwork) -> str:
@@ -99,6 +97,10 @@ def open_network(title: str | None) -> Opened:
             continue  # Home says what is wrong with it
         names[key] = f"{name} ({key[:4]})" if name in names.values() else name
 
+    if (asked := address.arrived_with("network")) in names:
+        choose(asked)
+    elif asked:
+        st.warning("The network that this address names is not saved here.")
     with st.container(horizontal=True, vertical_alignment="center"):
         if title:
             st.title(title, anchor=False)
@@ -112,6 +114,7 @@ def open_network(title: str | None) -> Opened:
             width=260,
         )
         network = _compiled(paths[key])
+        address.hold(network=key)
         with (popover := st.popover("Open or save", key="files", on_change="rerun")):
             st.file_uploader(
                 f"Open a network: {', '.join(KINDS.values())}",

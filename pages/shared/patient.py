@@ -15,12 +15,43 @@ from core.ssm.draws import Forecast
 from core.ssm.fit import Fit
 from core.ssm.forecast import check_history
 from core.ssm.nodes import Floats
-from core.ssm.outcomes import IMPROVED, WORSENED, chance_column, meaningful_change, outcomes
+from core.ssm.outcomes import (
+    IMPROVED,
+    STEPS_PAST_THE_DATA,
+    WORSENED,
+    chance_column,
+    meaningful_change,
+    outcomes,
+)
+from core.ssm.readings import forecast_reading, score_words
+from pages.shared import address
 from pages.shared.state import Loaded
 from pages.shared.text import md
 from pages.shared.widgets import answer, chart
 
-STEPS_PAST_THE_DATA = 2
+
+def patient_choice(loaded: Loaded) -> str:
+    """She is remembered by her place in the cohort, which is the same when presenting."""
+    patients, key, place = (
+        loaded.fit.cohort.patients,
+        f"patient_{loaded.key}",
+        f"place_{loaded.saved.key}",
+    )
+    if (asked := address.arrived_with("patient") or "").isdecimal():
+        st.session_state[place] = min(max(int(asked), 1), len(patients)) - 1
+    st.session_state[key] = patients[st.session_state.setdefault(place, 0)]
+    address.hold(patient=st.session_state[place] + 1)
+    return st.selectbox(
+        "Patient",
+        patients,
+        filter_mode="contains",
+        key=key,
+        on_change=lambda: open_patient(loaded, st.session_state[key]),
+    )
+
+
+def open_patient(loaded: Loaded, patient: str) -> None:
+    st.session_state[f"place_{loaded.saved.key}"] = loaded.fit.cohort.patients.index(patient)
 
 
 def time_choice(loaded: Loaded, times: Floats, history: History | None = None) -> float:
@@ -96,14 +127,7 @@ def show_forecast(
     table = outcomes(forecast(history.until(known_until)), scale, history.scores[0], change)
     at = table[table["time"] == time].iloc[0]
 
-    verb = "will probably score" if time > known_until else "would probably have scored"
-    answer(
-        md(
-            f"At {study.when(time)}, {name} {verb} about {_points(at['score_median'], study)} on "
-            f"{scale.name}: 9 times in 10, between {_points(at['score_lower90'], study)} and "
-            f"{_points(at['score_upper90'], study)}."
-        )
-    )
+    answer(md(forecast_reading(study, name, at, time > known_until)))
     picture, chances = st.columns([7, 3])
     with picture:
         chart(fan_chart(cohort, table, history, known_until, time), "fan")
@@ -118,20 +142,18 @@ def show_forecast(
         if time > cohort.last_time
         else ""
     )
+    middle, low, high = (
+        score_words(at[f"latent_{n}"], study) for n in ("median", "lower90", "upper90")
+    )
     bands = f" Bands: {scale.band_source}." if scale.bands else ""
     st.caption(
         md(
             f"Dots are recorded scores.{hollow} Blue is the severity beneath them, free of "
-            f"measurement noise: {_points(at['latent_median'], study)} "
-            f"({_points(at['latent_lower90'], study)} to {_points(at['latent_upper90'], study)}) "
+            f"measurement noise: {middle} ({low} to {high}) "
             f"at {study.when(time)}. It lies in the dark band half the time, and in the pale one 9 "
             f"times in 10. A visit adds noise, so the orange range is wider.{beyond}{bands}"
         )
     )
-
-
-def _points(score: float, study: Study) -> str:
-    return f"{score:.{0 if abs(score) >= 10 else 1 if study.scale.span > 2 else 2}f}"
 
 
 def _chances(at: pd.Series, study: Study, history: History, change: float) -> None:

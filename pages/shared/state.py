@@ -1,7 +1,7 @@
 """What this visitor has open. After a reload, that is the fit she used last."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +16,7 @@ from core.tables.reading import read_tables
 from core.workspace.jobs import Job
 from core.workspace.saved_fit import SavedFit
 from core.workspace.store import Workspace
-from pages.shared import server
+from pages.shared import address, server
 
 PAGES = Path(__file__).parents[1]
 
@@ -35,6 +35,10 @@ def workspace() -> Workspace:
 
 
 def current_fit() -> SavedFit | None:
+    if key := address.arrived_with("fit"):
+        st.session_state["saved_fit"] = next((f for f in workspace().fits() if f.key == key), None)
+        if st.session_state["saved_fit"] is None:
+            st.warning("The fit that this address names is not saved here.")
     saved: SavedFit | None = st.session_state.get("saved_fit")
     if saved is None or not saved.folder.exists():
         saved = st.session_state["saved_fit"] = next(iter(workspace().fits()), None)
@@ -90,14 +94,21 @@ class Loaded:
     fit: Fit
     forecaster: Forecaster
     forecasts: pd.DataFrame
+    numbered: bool  # whether patients go by number, and not by their identifiers
 
     @property
     def key(self) -> str:
-        return self.saved.key
+        return self.saved.key + "n" * self.numbered
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def load(folder: Path) -> Loaded:
+def load(folder: Path, numbered: bool = False) -> Loaded:
     saved = SavedFit(folder)
-    fit = saved.fit()
-    return Loaded(saved, fit, Forecaster(fit), saved.forecasts())
+    fit, forecasts = saved.fit(), saved.forecasts()
+    if numbered:
+        cohort = fit.cohort
+        numbers = {patient: f"no. {i}" for i, patient in enumerate(cohort.patients, 1)}
+        visits = cohort.visits.assign(patient=cohort.visits["patient"].map(numbers))
+        fit = replace(fit, cohort=Cohort(cohort.study, visits, cohort.baseline.rename(numbers)))
+        forecasts = forecasts.assign(patient=forecasts["patient"].map(numbers))
+    return Loaded(saved, fit, Forecaster(fit), forecasts, numbered)

@@ -20,6 +20,7 @@ def merged(*texts):
     [
         "sample,ESR1,ATM\nTCGA-AA-0002-01A,2.5,1\nTCGA-AA-0001-01A,1.5,1\nTCGA-ZZ-0009-01A,9,1\n",
         "Hugo_Symbol,Entrez_Gene_Id,TCGA.AA.0002,TCGA.AA.0001,TCGA.ZZ.0009\nESR1,2099,2.5,1.5,9\nATM,472,1,1,1\n",
+        "TCGA-AA-0002,Gene,TCGA-AA-0001,TCGA-ZZ-0009\n2.5,ESR1,1.5,9\n1,ATM,1,1\n",
         ";tcga-aa-0002;tcga-aa-0001;tcga-zz-0009\nesr1|2099;2,5;1,5;9\n\nATM|472;1;1;1\n",
         "id,ESR1_rnaseq\nTCGA-AA-0001-11,7\nTCGA-AA-0001-06,8\nTCGA-AA-0001-01,1.5\n"
         "TCGA-AA-0002-01,2.5\nTCGA-AA-0002-01,2.50\nTCGA-AA-0003-11,3\nTCGA-ZZ-0009-01,9\n",

@@ -10,6 +10,7 @@ import streamlit as st
 from core.figures.network import net_figure
 from core.rbn import editing
 from core.rbn.model import TOP, Place
+from core.rbn.neighbourhood import MOST_DRAWN
 from core.rbn.network import Network
 from core.rbn.outcome import Outcome
 from core.rbn.sentences import shift
@@ -52,7 +53,7 @@ def show(_: Draft) -> None:
     names = list(rbn.nets[place].tables)
     if not names:
         return
-    if len(rbn.variables) <= networks.MOST_DRAWN:
+    if len(rbn.variables) <= MOST_DRAWN:
         inside = {} if place == TOP else dict([place])
         shown = network.surgical(inside).query().marginals
         chart(net_figure(rbn, place, shown), "edited")

@@ -5,11 +5,11 @@ import streamlit as st
 from core.errors import InputError, Question, counted, listing
 from core.figures.network import levels_figure
 from core.rbn.learning.adapting import outside_patients
+from core.rbn.neighbourhood import MOST_DRAWN
 from core.workspace.jobs import Job
 from pages.shared import state
 from pages.shared.building import rules, variables
 from pages.shared.building.draft import RESULT, TABLES, Draft, go_to, guarded
-from pages.shared.networks import MOST_DRAWN
 from pages.shared.server import DISPATCHER
 from pages.shared.text import md
 from pages.shared.widgets import answer, chart

@@ -10,6 +10,7 @@ from core.figures.survival import calibration_chart, survival_curves
 from core.rbn.learning.spec import spec_to_json
 from core.rbn.learning.verdicts import arrows_table, hierarchy_verdict, validation_verdict
 from core.rbn.model import RBN
+from core.rbn.neighbourhood import MOST_DRAWN
 from core.workspace.saved_build import SavedBuild
 from pages.shared import jobs, networks, state
 from pages.shared.building.draft import MODEL, Draft, go_to
@@ -72,7 +73,7 @@ def _arrows(saved: SavedBuild, rbn: RBN) -> None:
     table = arrows_table(rbn)
     size = f"{counted(len(table), 'arrow')} in {counted(len(rbn.nets), 'net')}"
     answer(md(f"{rbn.about.name} is saved, with {size}."))
-    if len(rbn.variables) <= networks.MOST_DRAWN:
+    if len(rbn.variables) <= MOST_DRAWN:
         chart(levels_figure(rbn, None), "learned")
     st.caption(md(rbn.about.description) + " " + networks.ARROW_KEY)
     results_table(table, "arrows.csv", chances=["strength"])

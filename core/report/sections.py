@@ -1,0 +1,206 @@
+"""What a report says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from importlib.metadata import version
+
+import pandas as pd
+
+from core.errors import InputError, counted, listing
+from core.figures.answers import scenario_figure
+from core.figures.cohort import course
+from core.figures.comparisons import effects_chart, rivals_chart
+from core.figures.fan import fan_chart
+from core.rbn import questions, sentences
+from core.rbn.neighbourhood import MOST_DRAWN, around
+from core.rbn.network import Network
+from core.rbn.outcome import Outcome
+from core.rbn.prediction import movements
+from core.rbn.scenario import Scenario
+from core.report.document import Document
+from core.ssm import metrics
+from core.ssm.dropout import ASSUMPTION, drop_out
+from core.ssm.effects import effects
+from core.ssm.fit import STATE_SPACE, Fit, prior_values
+from core.ssm.forecast import Forecaster
+from core.ssm.outcomes import meaningful_change, modelled_course, observed_course, usual_time
+from core.ssm.readings import PRIORS, forecast_reading, plain_parameters
+from core.workspace.saved_analysis import SavedAnalysis
+from core.workspace.saved_fit import SavedFit
+
+MOST_PATIENTS = 100
+LIBRARIES = ("undercurrent", "pymc", "nutpie", "numpy")
+
+
+@dataclass(frozen=True)
+class Contents:
+    fit: SavedFit | None = None
+    patients: Sequence[str] = ()
+    identifiers: bool = False  # or else patients are numbered in the order chosen
+    network: Network | None = None
+    scenarios: Sequence[Scenario] = ()
+
+
+def report(contents: Contents) -> str:
+    saved, network = contents.fit, contents.network
+    if len(contents.patients) > MOST_PATIENTS:
+        raise InputError(f"A report holds up to {MOST_PATIENTS} patients' forecasts.")
+    titles = [saved.request.study.title] if saved else []
+    titles += [network.rbn.about.name] if network else []
+    if not titles:
+        raise InputError("A report needs a fit or a network.")
+    document = Document(" and ".join(titles))
+    document.paragraph(
+        f"Written on {date.today():%d %B %Y} by Undercurrent, which is a research tool and not a "
+        "medical device.",
+        "note",
+    )
+    if saved:
+        fit, forecasts = saved.fit(), saved.forecasts()
+        _cohort(document, fit, forecasts)
+        _patients(document, fit, forecasts, contents)
+        _model(document, fit)
+        _validation(document, saved, fit)
+        _methods(document, saved, fit)
+    if network:
+        _network(document, network, contents.scenarios)
+    return document.html()
+
+
+def _file(fit: Fit, name: str) -> str:
+    return f"{'simulated-' if fit.cohort.study.simulated else ''}{name}.csv"
+
+
+def _cohort(document: Document, fit: Fit, forecasts: pd.DataFrame) -> None:
+    cohort, scale = fit.cohort, fit.cohort.study.scale
+    document.heading("The cohort")
+    if not fit.convergence.converged:
+        document.paragraph(fit.convergence.warning, "lead")
+    size = f"{counted(len(cohort.baseline), 'patient')} and {counted(len(cohort.visits), 'score')}"
+    document.paragraph(f"{size} of {scale.name}. {drop_out(cohort).verdict(cohort)}")
+    observed = observed_course(cohort, scale.responses[0])
+    modelled = modelled_course(cohort, forecasts, scale.responses[0])
+    document.figure(
+        course(cohort, observed, modelled, "score", f"Mean {scale.name} (points)"),
+        "Dots are the patients who were seen, with 95% intervals. Lines are the model.",
+    )
+
+
+def _patients(document: Document, fit: Fit, forecasts: pd.DataFrame, contents: Contents) -> None:
+    cohort = fit.cohort
+    if strangers := [patient for patient in contents.patients if patient not in cohort.histories]:
+        raise InputError(f"This fit has no patient {listing(strangers)}.")
+    if contents.patients:
+        document.heading("Patients")
+    time, rows = usual_time(cohort), []
+    for number, patient in enumerate(contents.patients, 1):
+        name = patient if contents.identifiers else f"no. {number}"
+        own, history = forecasts[forecasts["patient"] == patient], cohort.histories[patient]
+        at = own[own["time"] == time].iloc[0]
+        document.paragraph(forecast_reading(cohort.study, f"patient {name}", at, True), "lead")
+        document.figure(
+            fan_chart(cohort, own, history, history.times[-1], time),
+            "Dots are recorded scores, and blue the severity beneath them, with 50% and 90% bands.",
+        )
+        shown = ["time", "score_median", "score_lower90", "score_upper90"]
+        rows.append({"patient": name} | at[shown].to_dict() | at.filter(like="p[")[:3].to_dict())
+    if rows:
+        document.table(pd.DataFrame(rows), _file(fit, "patients"))
+
+
+def _model(document: Document, fit: Fit) -> None:
+    if fit.settings.model not in STATE_SPACE:
+        return
+    forecaster, study, change = Forecaster(fit), fit.cohort.study, meaningful_change(fit)
+    document.heading("What the model learned")
+    document.table(plain_parameters(forecaster).drop(columns="meaning"), _file(fit, "parameters"))
+    if len(table := effects(forecaster, fit.cohort.last_time, change)):
+        document.heading(f"Covariates, at {study.when(fit.cohort.last_time)}", 3)
+        document.figure(
+            effects_chart(table, study, change),
+            "These are associations, unless the covariate was randomised.",
+        )
+        document.table(table, _file(fit, "effects"))
+
+
+def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
+    document.heading("Validation")
+    done = [own for own in SavedAnalysis.validations(saved) if own.is_finished]
+    if not done:
+        document.paragraph("These forecasts have not been tested on held-out patients.")
+        return
+    chosen, study = max(done, key=lambda own: own.model_count), fit.cohort.study
+    scores, plan = chosen.table("scores"), chosen.request.plan or metrics.Plan()
+    table = metrics.summary(metrics.next_visits(scores), study.scale)
+    document.paragraph(metrics.verdict(scores, study.scale), "lead")
+    if helped := metrics.covariates_help(scores):
+        document.paragraph(helped[1])
+    how = "again at each cut-off" if plan.refit else "once a fold"
+    caption = f"{plan.folds} folds of patients, fitted {how}. Lines are two standard errors."
+    if len(table) > 1:
+        document.figure(rivals_chart(table, scores["model"].iloc[0], study.simulated), caption)
+    columns = ["model", "crps", "crps_difference", "crps_error", "lpd", "coverage50", "coverage90"]
+    document.table(table[columns], _file(fit, "validation"))
+
+
+def _methods(document: Document, saved: SavedFit, fit: Fit) -> None:
+    study, settings, runs = fit.cohort.study, fit.settings, fit.convergence
+    described = {
+        "flexible": "Undercurrent's flexible Bayesian state-space model",
+        "paper": "the Bayesian state-space model of Hurault et al. (2022, doi 10.1002/ski2.77)",
+    }
+    parts = [
+        f"{study.scale.name} ({study.scale.low:g} to {study.scale.high:g}) was modelled with "
+        f"{described.get(settings.model, f'the reference model {settings.model}')}, in steps of "
+        f"{study.lasting(study.step)}."
+    ]
+    if priors := prior_values(fit.cohort, settings.model, settings.priors):
+        chosen = "; ".join(f"{PRIORS[name].lower()} {value:.3g}" for name, value in priors.items())
+        parts += [f"Priors, in score points, were: {chosen}.", ASSUMPTION]
+    if fit.covariates:
+        but = f", except {listing(settings.unshrunk)}" if settings.unshrunk else ""
+        parts.append(
+            f"{counted(len(fit.covariates), 'covariate')} had a regularised horseshoe prior{but}."
+        )
+    if runs.chains:
+        parts.append(
+            f"{runs.chains} chains of {runs.draws:,} draws, from seed {settings.seed}, had a worst "
+            f"R-hat of {runs.r_hat:.3f}, a smallest effective sample size of {runs.ess:,.0f} and "
+            f"{counted(runs.divergences, 'divergence')}."
+        )
+    versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    fitted = f"{saved.request.created:%d %B %Y}"
+    parts.append(f"It was fitted on {fitted}, and this report written with {versions}.")
+    document.heading("Methods")
+    document.paragraph(" ".join(parts))
+    if fit.covariates:
+        accounts = [(covariate.column, covariate.account) for covariate in fit.covariates]
+        document.table(
+            pd.DataFrame(accounts, columns=["covariate", "use"]), _file(fit, "covariates")
+        )
+
+
+def _network(document: Document, network: Network, scenarios: Sequence[Scenario]) -> None:
+    rbn, outcome, before = network.rbn, Outcome.of(network.rbn), network.query().marginals
+    drawn = rbn if len(rbn.variables) <= MOST_DRAWN else around(rbn, [outcome.variable])
+    document.heading(rbn.about.name)
+    document.paragraph(
+        f"{rbn.about.description} {rbn.about.credit} Answers are exact for this recursive Bayesian "
+        "network (Casini et al. 2010, doi 10.5220/0002744902330238)."
+    )
+    for name, variable in rbn.variables.items():
+        if variable.surrogate:
+            document.paragraph(f"† {name}: {variable.surrogate}", "note")
+    for scenario in scenarios or [Scenario(name="With nothing known")]:
+        marginals = scenario.answer(network).marginals
+        document.heading(f"{scenario.name}: {scenario}", 3)
+        since = Scenario() if scenarios else scenario
+        document.paragraph(questions.chance(network, scenario, outcome, since)[0], "lead")
+        caution = f" {sentences.CAUSAL_ASSUMPTION}" if scenario.settings else ""
+        document.figure(
+            scenario_figure(drawn, scenario, marginals, before, outcome.variable),
+            f"An orange line shows how far a bar has moved from where it stood.{caution}",
+        )
+        table = movements(rbn, before, marginals)
+        document.table(table[table["variable"] == outcome.variable], "outcome.csv")

@@ -1,0 +1,77 @@
+"""What do I send to my collaborators?"""
+
+from contextlib import suppress
+from functools import partial
+
+import streamlit as st
+
+from core.errors import InputError
+from core.report.sections import MOST_PATIENTS, Contents, report
+from core.workspace.saved_analysis import SavedAnalysis
+from core.workspace.study_file import pack
+from pages.shared import state
+from pages.shared.networks import open_network
+from pages.shared.text import md
+from pages.shared.widgets import answer
+
+st.title("Report", anchor=False)
+answer("One file that opens in any browser, with no network, and prints.")
+forecasts, mechanisms = st.columns(2, border=True)
+
+with forecasts:
+    saved, patients, identifiers = state.current_fit(), [], False
+    if saved is None or not saved.is_finished:
+        saved = None
+        st.write("There is no finished fit to include.")
+        st.page_link(state.page("fit"), label="Go to the fit")
+    elif st.checkbox(md(f"The fit of {saved.request.study.title}"), True):
+        everyone = state.load(saved.folder).fit.cohort.patients
+        patients = st.multiselect("Patients", everyone, everyone[:2], max_selections=MOST_PATIENTS)
+        identifiers = st.checkbox("Show their identifiers, and not just numbers")
+        if not any(own.is_finished for own in SavedAnalysis.validations(saved)):
+            st.caption("It has not been validated, and the report will say so.")
+            st.page_link(state.page("validation"), label="Validate it first")
+    else:
+        saved = None
+
+with mechanisms:
+    network, scenarios, files = None, [], []
+    if st.checkbox("A network", saved is None):
+        opened, known = open_network(None), {}
+        for own in state.workspace().scenarios(opened.key):
+            with suppress(InputError):  # Home says what is wrong with it
+                scenario = own.scenario()
+                scenario.answer(opened.network)
+                known[own.path.stem] = scenario
+        chosen = st.multiselect("Scenarios", known, list(known), lambda key: known[key].name)
+        network, scenarios = opened.network, [known[key] for key in chosen]
+        workspace = state.workspace()
+        files = [own.path for own in workspace.networks() if own.path.stem == opened.key]
+        files += [own.path for own in workspace.scenarios() if own.path.stem in chosen]
+        st.caption("Scenarios are saved under Compare, on the Questions page.")
+
+contents = Contents(saved, patients, identifiers, network, scenarios)
+st.download_button(
+    "Download the report",
+    lambda: report(contents),
+    f"{'simulated-' if saved and saved.request.study.simulated else ''}report.html",
+    "text/html",
+    type="primary",
+    icon=":material/download:",
+    on_click="ignore",
+    disabled=saved is None and network is None,
+)
+
+st.divider()
+st.write(
+    "A colleague who has Undercurrent can open the study itself, on the Home page. That file holds "
+    "every patient's identifier, scores and covariates."
+)
+files += [saved.folder] if saved else []
+st.download_button(
+    "Save the study",
+    partial(pack, state.workspace(), files),
+    "study.zip",
+    on_click="ignore",
+    disabled=not files,
+)
