@@ -61,7 +61,6 @@ def main() -> None:
             st.info(f"The {page.title} page is hidden while presenting.")
         else:
             page.run()
-    address.publish()
 
 
 app = st.App(main, lifespan=server.lifespan, middleware=server.MIDDLEWARE)

@@ -57,7 +57,8 @@ def main(arguments: list[str]) -> int:
     if job == "check":
         return max(subprocess.call([str(BIN / tool), *rest], cwd=ROOT) for tool, *rest in CHECKS)
     if job == "test":
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        chosen = arguments[1:] or ["--numprocesses=2", "--dist=loadfile"]
+        return subprocess.call([PYTHON, "-m", "pytest", *chosen], cwd=ROOT)
     if job == "bench" and len(arguments) == 2:
         return subprocess.call([PYTHON, "-m", f"tests.benchmarks.{arguments[1]}"], cwd=ROOT)
     try:

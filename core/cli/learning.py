@@ -1,5 +1,7 @@
 """The command that learns a network."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from core.rbn.learning.spec import Spec
+    from core.rbn.model import RBN
     from core.tables.table import Table
 
 app = Typer()
@@ -52,6 +55,7 @@ def learn(
     from core.rbn.learning.patients import gather, settle
     from core.rbn.learning.spec import check_spec, spec_to_json
     from core.rbn.network import Network
+    from core.tables.export import to_csv
     from core.tables.merging import merge
     from core.workspace.files import write_text
 
@@ -79,36 +83,42 @@ def learn(
     write_text(out, write_network(Network(rbn), kind))
     tell(f"{rbn.about.description.partition('. ')[0].rstrip('.')}. The network is in {out}.")
     if report:
-        from core.rbn.learning.adapting import outside_patients
-        from core.rbn.learning.hierarchy import rank_candidates
-        from core.rbn.learning.verdicts import arrows_table, hierarchy_verdict, validation_verdict
-        from core.tables.export import to_csv
+        others = _outside(chosen, _read(outside, encoding)) if outside else None
+        report.mkdir(parents=True, exist_ok=True)
+        for name, table in chain(
+            [("unmatched", merged.unmatched())], _checks(chosen, patients, rbn, others)
+        ):
+            write_text(report / f"{name}.csv", to_csv(table))
 
-        def write(**found: "pd.DataFrame") -> None:
-            report.mkdir(parents=True, exist_ok=True)
-            for name, table in found.items():
-                write_text(report / f"{name}.csv", to_csv(table))
 
-        others = None
-        if outside:
-            try:
-                others, lacking = outside_patients(
-                    chosen, merge(_read(outside, encoding), chosen.identifiers)
-                )
-            except Question as question:
-                raise InputError(f"{question} Say so in the specification.") from question
-            tell(f"The outside cohort lacks: {listing(lacking, 60) or 'nothing'}.")
-        with progress_bar() as listen:
-            ranking = rank_candidates(chosen, patients, listen)
-            write(unmatched=merged.unmatched(), arrows=arrows_table(rbn), hierarchy=ranking)
-            tell(hierarchy_verdict(ranking))
-            if chosen.survival:
-                from core.rbn.learning.validation import validate
+def _outside(spec: "Spec", tables: "list[Table]") -> "pd.DataFrame":
+    from core.rbn.learning.adapting import outside_patients
+    from core.tables.merging import merge
 
-                found = validate(chosen, patients, rbn, others, listen)
-                write(**found._asdict())
-                for cohort in found.scores["cohort"].unique():
-                    tell(f"{cohort}: {validation_verdict(found.scores, cohort)}")
+    try:
+        patients, lacking = outside_patients(spec, merge(tables, spec.identifiers))
+    except Question as question:
+        raise InputError(f"{question} Say so in the specification.") from question
+    tell(f"The outside cohort lacks: {listing(lacking, 60) or 'nothing'}.")
+    return patients
+
+
+def _checks(
+    spec: "Spec", patients: "pd.DataFrame", rbn: "RBN", outside: "pd.DataFrame | None"
+) -> "Iterator[tuple[str, pd.DataFrame]]":
+    from core.rbn.learning import verdicts
+    from core.rbn.learning.hierarchy import rank_candidates
+    from core.rbn.learning.validation import validate
+
+    yield "arrows", verdicts.arrows_table(rbn)
+    with progress_bar() as listen:
+        yield "hierarchy", (ranking := rank_candidates(spec, patients, listen))
+        tell(verdicts.hierarchy_verdict(ranking))
+        if spec.survival:
+            found = validate(spec, patients, rbn, outside, listen)
+            yield from found._asdict().items()
+            for cohort in found.scores["cohort"].unique():
+                tell(f"{cohort}: {verdicts.validation_verdict(found.scores, cohort)}")
 
 
 def _read(paths: list[Path], encoding: str | None) -> "list[Table]":

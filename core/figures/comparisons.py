@@ -62,7 +62,7 @@ def effects_chart(effects: pd.DataFrame, study: Study, matters: float) -> go.Fig
     return forest(
         (shown["column"] + ": " + shown["contrast"]).tolist(),
         shown[["effect", "lower90", "upper90"]],
-        f"Difference in {study.scale.name} (points), with its 90% interval",
+        f"Difference in {study.scale.name} (points; 90% interval)",
         study.simulated,
         {-matters: "Matters", matters: "Matters"},
     )

@@ -10,10 +10,11 @@ from plotly.offline import get_plotlyjs
 from core.figures.style import BLUE, CHART_CONFIG, FAINT, INK, MUTED
 from core.tables.export import to_csv
 
+FONT = "Calibri, Carlito, Helvetica, Arial, sans-serif"  # narrow, as the figures' margins expect
 MOST_ROWS = 60  # shown; a download has them all
 POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"  # noqa: E501
 STYLE = f"""
-body {{ font: 16px/1.45 system-ui, sans-serif; color: {INK}; width: 920px; margin: 2rem auto }}
+body {{ font: 16px/1.45 {FONT}; color: {INK}; width: 920px; margin: 2rem auto }}
 h2 {{ border-bottom: 2px solid {BLUE}; margin-top: 2.5rem }}
 h2, h3, .lead {{ break-after: avoid }}
 figure, tr {{ break-inside: avoid; margin: 0 }}
@@ -42,7 +43,7 @@ class Document:
         self._parts.append(f'<p class="{look}">{escape(text)}</p>')
 
     def figure(self, figure: go.Figure, caption: str) -> None:
-        drawn = figure.update_layout(font_family="system-ui, sans-serif").to_html(
+        drawn = figure.update_layout(font_family=FONT).to_html(
             full_html=False,
             include_plotlyjs=False,
             config=CHART_CONFIG,

@@ -10,7 +10,6 @@ def note_arrival() -> None:
     """Before anything changes the address that this visitor came by."""
     if "arrival" not in st.session_state:
         st.session_state["arrival"] = st.query_params.to_dict()
-    st.session_state["held"] = {}
 
 
 def arrived_with(name: str) -> str | None:
@@ -19,9 +18,9 @@ def arrived_with(name: str) -> str | None:
 
 
 def hold(**selection: object) -> None:
-    st.session_state["held"] |= {name: str(value) for name, value in selection.items() if value}
-
-
-def publish() -> None:
-    if st.session_state["held"] != st.query_params.to_dict():
-        st.query_params.from_dict(st.session_state["held"])
+    """An empty value is taken out."""
+    for name, value in selection.items():
+        if not value:
+            st.query_params.pop(name, None)
+        elif st.query_params.get(name) != str(value):
+            st.query_params[name] = str(value)

@@ -74,8 +74,9 @@ def guide() -> None:
         st.switch_page(state.page(page))
     if (number := st.session_state.get("tour")) is None:
         return
-    with st.bottom.container(horizontal=True, vertical_alignment="center", border=True):
-        st.markdown(f"**{number + 1} of {len(STOPS)}.** {STOPS[number].words}", width="stretch")
+    words, buttons = st.bottom.columns([7, 3], vertical_alignment="center")
+    words.markdown(f"**{number + 1} of {len(STOPS)}.** {STOPS[number].words}")
+    with buttons.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
         st.button("Back", on_click=go_to, args=(number - 1,), disabled=not number)
         if number + 1 < len(STOPS):
             st.button("Next", type="primary", on_click=go_to, args=(number + 1,))
