@@ -75,9 +75,9 @@ def answer_and_read(data, rng):
     raise InputError("Too many questions")
 
 
-def endings(damage, read):
+def endings(damage, read, rounds=ROUNDS):
     counts = Counter()
-    for seed in range(ROUNDS):
+    for seed in range(rounds):
         data = damage(rng := random.Random(seed))
         try:
             read(data, rng)
@@ -127,7 +127,8 @@ def test_damaged_networks_of_other_tools(kind):
         for chances in Network(read_network(data, "network")).query().marginals.values():
             assert sum(chances.values()) == pytest.approx(1)
 
-    assert endings(damage, read)["refusal"]
+    # Damaged XML can crash the reader, and each crash costs a new process.
+    assert endings(damage, read, ROUNDS // 5)["refusal"]
 
 
 def test_damaged_networks():

@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
-from core.errors import InputError
+from core.errors import InputError, listing
 from core.rbn.checks import check
 from core.rbn.model import RBN, TOP, About, Floats, Net, Table, Variable
 
@@ -39,6 +41,8 @@ def read_exchanged(text: str, kind: str, name: str) -> RBN:
     """An ordinary network. This runs native code on the file: see `read_network`."""
     import pyagrum
 
+    if kind == "xdsl":
+        _check_parents(text, name)
     text, real = _with_aliases(text) if kind == "bif" else (text, {})
     with TemporaryDirectory() as folder:
         (path := Path(folder, f"network.{kind}")).write_text(text, "utf-8")
@@ -76,6 +80,21 @@ def write_exchanged(ordinary: RBN, kind: str) -> str:
     with TemporaryDirectory() as folder:
         pyagrum.saveBN(target, str(path := Path(folder, f"network.{kind}")))
         return path.read_text("utf-8")
+
+
+def _check_parents(xdsl: str, name: str) -> None:
+    """pyAgrum would wait for ever for a parent that never comes."""
+    nodes = ElementTree.fromstring(xdsl.strip()).findall("nodes/*")
+    parents = {node.get("id"): node.findtext("parents", "").split() for node in nodes}
+    for child, own in parents.items():
+        if strangers := [parent for parent in own if parent not in parents]:
+            raise InputError(f"In {name}, {child} has unknown parents: {listing(strangers)}.")
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as loop:
+        raise InputError(
+            f"The arrows of {name} form a cycle: {' → '.join(loop.args[1])}."
+        ) from None
 
 
 def _with_aliases(bif: str) -> tuple[str, dict[str, str]]:

@@ -18,8 +18,8 @@ from core.ssm.particles import resample, run_islands
 from core.ssm.scales import Scale
 from core.ssm.simulate import measure
 
-ISLANDS = 256
-PARTICLES = 48
+ISLANDS = 512
+PARTICLES = 24
 DRAWS = 4_000
 PILOT_ISLANDS = 12
 FEWEST_ISLANDS = 32  # effective ones; reweighting is softened rather than go below this

@@ -25,7 +25,7 @@ def test_other_hosts_and_origins_are_turned_away(server, headers, status):
 
 
 def test_a_fit_can_be_cancelled_and_survives_a_restart(browser, tmp_path, trial):
-    Workspace(tmp_path).request_fit(trial, Settings(draws=6000))
+    Workspace(tmp_path).request_fit(trial, Settings(model="paper", draws=6000))
     with Server(tmp_path) as server:
         page = new_page(browser, f"{server.url}/fit")
         expect(page.get_by_text("s left")).to_be_visible()

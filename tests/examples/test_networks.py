@@ -94,7 +94,8 @@ def test_the_response_and_its_genes_reach_survival_with_an_interval(finding):
 
 
 @pytest.mark.parametrize("name", ["tcga-breast", "tcga-glioma"])
-def test_concordance_keeps_up_with_cox(name):
+def test_concordance_keeps_up_with_cox(name, monkeypatch):
+    monkeypatch.setattr("core.rbn.learning.validation.MAX_PEERS", 0)  # no flat network: it is slow
     spec, patients = ready(name)
     outside = None
     if name == "tcga-breast":

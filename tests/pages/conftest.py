@@ -3,13 +3,25 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from core.ssm import fitting
+from core.workspace.saved_fit import cohort_key
 from core.workspace.worker import run
 from pages.shared import server, state
+
+FITS, FIT_COHORT = {}, fitting.fit_cohort
+
+
+def fit_once(cohort, settings, _):
+    """Many tests ask for the same fit."""
+    if (key := cohort_key(cohort, settings)) not in FITS:
+        FITS[key] = FIT_COHORT(cohort, settings)
+    return FITS[key]
 
 
 @pytest.fixture
 def open_page(monkeypatch):
     """Fits run here and now, rather than in a worker."""
+    monkeypatch.setattr(fitting, "fit_cohort", fit_once)
     monkeypatch.setattr(server, "is_shared", lambda: False)
     monkeypatch.setattr(server.DISPATCHER, "submit", run)
 

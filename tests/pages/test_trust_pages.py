@@ -1,5 +1,6 @@
 import pytest
 
+from core.rbn.network import Network
 from core.ssm.fit import MODELS, Settings
 from core.workspace.jobs import Job
 from core.workspace.store import Workspace
@@ -62,5 +63,5 @@ def test_from_biomarkers_to_a_network_of_the_response(open_page):
     [saved] = Workspace().networks()
     rbn = saved.rbn()
     assert rbn.network_variables == [rbn.about.outcome]
-    responding, others = (net.tables["CCL17 (pg/mL)"] for net in list(rbn.nets.values())[:0:-1])
-    assert responding.probabilities[..., 0].mean() > others.probabilities[..., 0].mean() + 0.2
+    no, yes = (Network(rbn).query({rbn.about.outcome: s}).marginals for s in ("no", "yes"))
+    assert yes["CCL17 (pg/mL)"]["low"] > no["CCL17 (pg/mL)"]["low"] + 0.2

@@ -97,6 +97,15 @@ def test_a_faulty_file_is_refused_with_its_place(old, new, message):
     assert not re.search(r"/tmp|name\d", str(caught.value))
 
 
+@pytest.mark.parametrize(
+    ("parent", "message"), [("B", "cycle: .*B → A"), ("Z", "unknown parents: Z")]
+)
+def test_an_xdsl_parent_that_never_comes_is_refused(parent, message):
+    text = write_network(Network(example_network("paper")), "xdsl")
+    with pytest.raises(InputError, match=message):
+        read_network(text.replace("<parents>T<", f"<parents>{parent}<").encode(), "x.xdsl")
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_ordinary_forms_keep_the_probabilities(seed):
     network = Network(rbn := brute.sharing_rbn(seed))

@@ -1,5 +1,6 @@
 from functools import cache
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -107,12 +108,18 @@ def test_an_earlier_view_takes_the_later_visits_out_of_the_population_too(trial)
     visits.loc[later, "score"] = 27.0
     small = trial.keeping(visits)
     early = small.histories["SIM01"].until(2)
-    whole, refit = (
-        Forecaster(fit_cohort(c, Settings(model="paper", draws=2000)))
-        for c in (small, trial.keeping(visits[~later]))
-    )
-    assert_alike(whole.for_patient("SIM01", early), refit.for_patient("SIM01"))
-    assert_alike(refit.for_patient("SIM01", small.histories["SIM01"]), whole.for_patient("SIM01"))
+
+    def pooled(cohort, history):
+        """Over several seeds, as so few draws survive the reweighting that one is noisy."""
+        fits = [fit_cohort(cohort, Settings(model="paper", draws=1000, seed=s)) for s in range(4)]
+        draws = [Forecaster(fit).for_patient("SIM01", history).latent for fit in fits]
+        own = [Forecaster(fit).for_patient("SIM01").latent for fit in fits]
+        return SimpleNamespace(latent=np.hstack(draws)), SimpleNamespace(latent=np.hstack(own))
+
+    looking_back, whole = pooled(small, early)
+    looking_on, refit = pooled(trial.keeping(visits[~later]), small.histories["SIM01"])
+    assert_alike(looking_back, refit)
+    assert_alike(looking_on, whole)
 
 
 def test_the_flexible_models_earlier_view_is_that_of_a_refit(trial, flexible_fit):

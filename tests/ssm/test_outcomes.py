@@ -12,7 +12,9 @@ from core.ssm.simulate import Truth, measure, simulate_paths
 
 def at_one_time(scale, scores, baseline, change):
     draws = np.array([scores], float)
-    return outcomes(Forecast(np.zeros(1), draws - 5, draws), scale, baseline, change).iloc[0]
+    return outcomes(
+        Forecast(np.zeros(1), draws - 5, draws, below=None), scale, baseline, change
+    ).iloc[0]
 
 
 def test_chances_are_of_the_score_as_it_would_be_recorded():

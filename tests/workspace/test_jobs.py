@@ -3,7 +3,9 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
+import xarray as xr
 
 from core.errors import InputError
 from core.ssm.fit import MAX_DRAWS, Settings
@@ -13,7 +15,7 @@ from core.workspace.jobs import WORKER_LOST, Job
 from core.workspace.store import Workspace
 from core.workspace.worker import run
 
-LONG = Settings(draws=MAX_DRAWS)
+LONG = Settings(model="paper", draws=MAX_DRAWS)
 
 
 def wait_for(dispatcher, job, reached):
@@ -48,8 +50,11 @@ def test_a_worker_makes_the_same_fit_and_it_opens_whole(dispatcher, trial, trial
     assert wait_for(dispatcher, job, ended).state == "finished"
     [saved] = Workspace().fits()
     fit = saved.fit()
-    assert fit.summary.equals(trial_fit.summary)
-    assert fit.trace["posterior"].equals(trial_fit.trace["posterior"])
+    # Two processes may have compiled their sums in another order.
+    pd.testing.assert_frame_equal(fit.summary, trial_fit.summary, rtol=1e-9)
+    xr.testing.assert_allclose(
+        *(own.trace["posterior"].to_dataset() for own in (fit, trial_fit)), rtol=1e-9
+    )
     assert (fit.cohort.study, fit.convergence) == (trial.study, trial_fit.convergence)
     assert fit.cohort.visits.equals(trial.visits)
     assert fit.cohort.baseline.equals(trial.baseline)
@@ -62,7 +67,10 @@ def test_a_stopped_fit_frees_the_worker(dispatcher, trial, stop):
     job = submitted(dispatcher, trial, LONG)
     assert 0 < wait_for(dispatcher, job, sampling).share < 1
     stop(job)
-    assert wait_for(dispatcher, submitted(dispatcher, trial, Settings()), ended).state == "finished"
+    assert (
+        wait_for(dispatcher, submitted(dispatcher, trial, Settings(model="paper")), ended).state
+        == "finished"
+    )
     assert dispatcher.status(job).state == "cancelled"
     assert len(Workspace().fits()) == (2 if stop is Job.cancel else 1)
 
@@ -80,8 +88,8 @@ def test_five_visitors_fitting_at_once_each_get_their_own(dispatcher, trial):
 
 
 def test_a_killed_worker_is_reported_and_loses_nothing(dispatcher, trial):
-    done = submitted(dispatcher, trial, Settings())
-    job = submitted(dispatcher, trial, Settings(draws=4000))
+    done = submitted(dispatcher, trial, Settings(model="paper"))
+    job = submitted(dispatcher, trial, Settings(model="paper", draws=4000))
     wait_for(dispatcher, job, sampling)
     dispatcher.start().kill()
     assert wait_for(dispatcher, job, ended).message == WORKER_LOST
@@ -91,7 +99,7 @@ def test_a_killed_worker_is_reported_and_loses_nothing(dispatcher, trial):
 
 
 def test_a_fit_outlives_its_server(dispatcher, trial):
-    job = submitted(dispatcher, trial, Settings(draws=4000))
+    job = submitted(dispatcher, trial, Settings(model="paper", draws=4000))
     wait_for(dispatcher, job, sampling)
     worker = dispatcher.start()
     dispatcher.close()
