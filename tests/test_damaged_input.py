@@ -75,9 +75,9 @@ def answer_and_read(data, rng):
     raise InputError("Too many questions")
 
 
-def endings(damage, read, rounds=ROUNDS):
+def endings(damage, read):
     counts = Counter()
-    for seed in range(rounds):
+    for seed in range(ROUNDS):
         data = damage(rng := random.Random(seed))
         try:
             read(data, rng)
@@ -127,8 +127,7 @@ def test_damaged_networks_of_other_tools(kind):
         for chances in Network(read_network(data, "network")).query().marginals.values():
             assert sum(chances.values()) == pytest.approx(1)
 
-    # Damaged XML can crash the reader, and each crash costs a new process.
-    assert endings(damage, read, ROUNDS // 5)["refusal"]
+    assert endings(damage, read)["refusal"]
 
 
 def test_damaged_networks():

@@ -41,8 +41,8 @@ def read_exchanged(text: str, kind: str, name: str) -> RBN:
     """An ordinary network. This runs native code on the file: see `read_network`."""
     import pyagrum
 
-    if kind == "xdsl":
-        _check_parents(text, name)
+    if kind in ("xdsl", "bifxml"):
+        _check_xml(text, name)
     text, real = _with_aliases(text) if kind == "bif" else (text, {})
     with TemporaryDirectory() as folder:
         (path := Path(folder, f"network.{kind}")).write_text(text, "utf-8")
@@ -82,9 +82,14 @@ def write_exchanged(ordinary: RBN, kind: str) -> str:
         return path.read_text("utf-8")
 
 
-def _check_parents(xdsl: str, name: str) -> None:
-    """pyAgrum would wait for ever for a parent that never comes."""
-    nodes = ElementTree.fromstring(xdsl.strip()).findall("nodes/*")
+def _check_xml(text: str, name: str) -> None:
+    """pyAgrum would never finish with a word for a number, or a parent that never comes."""
+    root = ElementTree.fromstring(text.strip())
+    for table in (*root.iter("probabilities"), *root.iter("TABLE")):
+        for word in (table.text or "").split():
+            if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?|\d\.?\d*[eE]-\d+", word):
+                raise InputError(f"{name} has {word} in a table, which is no probability.")
+    nodes = root.findall("nodes/*")
     parents = {node.get("id"): node.findtext("parents", "").split() for node in nodes}
     for child, own in parents.items():
         if strangers := [parent for parent in own if parent not in parents]:
