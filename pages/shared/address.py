@@ -3,6 +3,9 @@
 It never holds a patient's identifier, as addresses end up in histories and messages.
 """
 
+from time import time_ns
+from urllib.parse import urlencode
+
 import streamlit as st
 
 
@@ -10,6 +13,7 @@ def note_arrival() -> None:
     """Before anything changes the address that this visitor came by."""
     if "arrival" not in st.session_state:
         st.session_state["arrival"] = st.query_params.to_dict()
+    st.session_state["held"] = {}, st.sidebar.empty()
 
 
 def arrived_with(name: str) -> str | None:
@@ -18,9 +22,12 @@ def arrived_with(name: str) -> str | None:
 
 
 def hold(**selection: object) -> None:
-    """An empty value is taken out."""
-    for name, value in selection.items():
-        if not value:
-            st.query_params.pop(name, None)
-        elif st.query_params.get(name) != str(value):
-            st.query_params[name] = str(value)
+    """Empty values are left out. `st.query_params` would redraw the whole app, at 60 ms a click."""
+    held, slot = st.session_state["held"]
+    held |= {name: value for name, value in selection.items() if value}
+    query = f"?{urlencode(held)}" if held else ""
+    # The comment makes it run again, as a change of page clears the address.
+    script = (
+        f'history.replaceState(history.state, "", location.pathname + "{query}") // {time_ns()}'
+    )
+    slot.html(f"<script>{script}\n</script>", unsafe_allow_javascript=True)
