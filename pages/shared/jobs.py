@@ -41,7 +41,7 @@ def _progress(job: Job, has_news: Callable[[], bool]) -> None:
     if status.seconds_left is not None:
         stage += f": about {_duration(status.seconds_left)} left until the next check"
     elif not status.share:
-        stage += ". After installing, it needs half a minute to get ready"
+        stage += ". After installing, it needs a minute to get ready"
     st.progress(min(status.share, 1.0), f"{stage}.")
     st.caption(f"You can leave this page, or close it. The {job.saved.NOUN} carries on.")
     st.button("Cancel", on_click=job.cancel)

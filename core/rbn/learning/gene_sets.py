@@ -1,7 +1,4 @@
-"""Core genes of each pathway, by their HGNC symbols.
-
-The repair sets follow the pathways of Wood et al. 2005 (doi 10.1016/j.mrfmmm.2005.03.007).
-"""
+"""A short choice of each pathway's core genes, by their HGNC symbols. No set is complete."""
 
 GENE_SETS = {
     name: tuple(genes.split())
