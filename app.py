@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.shared import address, look, server, tour
+from pages.shared import address, charts, look, server, tour
 
 PAGES = Path(__file__).parent / "pages"
 # Without an icon of our own, the browser would fetch each page's from a font server.
@@ -63,4 +63,4 @@ def main() -> None:
             page.run()
 
 
-app = st.App(main, lifespan=server.lifespan, middleware=server.MIDDLEWARE)
+app = st.App(main, lifespan=server.lifespan, routes=charts.ROUTES, middleware=server.MIDDLEWARE)

@@ -59,8 +59,9 @@ def main(arguments: list[str]) -> int:
     if job == "test":
         chosen = arguments[1:] or ["--numprocesses=2", "--dist=loadfile"]
         return subprocess.call([PYTHON, "-m", "pytest", *chosen], cwd=ROOT)
-    if job == "bench" and len(arguments) == 2:
-        return subprocess.call([PYTHON, "-m", f"tests.benchmarks.{arguments[1]}"], cwd=ROOT)
+    if job == "bench" and arguments[1:]:
+        benchmark = f"tests.benchmarks.{arguments[1]}"
+        return subprocess.call([PYTHON, "-m", benchmark, *arguments[2:]], cwd=ROOT)
     try:
         return subprocess.call([str(BIN / "undercurrent"), *arguments])
     except KeyboardInterrupt:

@@ -13,10 +13,11 @@ from core.workspace.bridge import network_start
 from core.workspace.saved_analysis import SavedAnalysis
 from pages.shared import analyses, look, state
 from pages.shared.building.draft import start_from
+from pages.shared.charts import chart
 from pages.shared.fits import finished_fit
 from pages.shared.patient import patient_choice
 from pages.shared.text import md
-from pages.shared.widgets import answer, chart, results_table
+from pages.shared.widgets import answer, results_table
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Biomarkers", anchor=False)

@@ -12,9 +12,10 @@ from core.ssm.outcomes import observed_course
 from core.tables.export import to_csv
 from core.tables.table import notes_table
 from pages.shared import mapping_form, state
+from pages.shared.charts import chart
 from pages.shared.clarifying import ask
 from pages.shared.text import md
-from pages.shared.widgets import answer, chart, csv_button
+from pages.shared.widgets import answer, csv_button
 
 
 def take_upload() -> None:

@@ -15,9 +15,10 @@ from core.rbn.scenario import Scenario
 from core.rbn.sentences import links
 from core.words import percent
 from pages.shared import address, look
+from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance, save_buttons
 from pages.shared.text import md
-from pages.shared.widgets import answer, chart
+from pages.shared.widgets import answer
 
 opened = open_network("Flattening")
 rbn, network = opened.rbn, opened.network

@@ -10,9 +10,10 @@ from core.figures.graph_layout import WIDTH
 from core.figures.network import levels_figure, net_figure, nets_layout
 from core.rbn.model import Place
 from core.rbn.network import ImpossibleEvidence, Marginals
+from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance
 from pages.shared.text import md
-from pages.shared.widgets import answer, chart
+from pages.shared.widgets import answer
 
 CARD_PADDING = 50
 
@@ -21,10 +22,9 @@ rbn, choice = opened.drawn, f"opened_{opened.key}"
 openable = rbn.network_variables
 
 
-def open_clicked() -> None:
-    for point in st.session_state["levels"]["selection"]["points"]:
-        if (name := next(iter(point.get("customdata") or ()), None)) in openable:
-            st.session_state[choice] = name
+def open_clicked(meaning: list[str]) -> None:
+    if meaning[0] in openable:
+        st.session_state[choice] = meaning[0]
 
 
 def show_net(place: Place) -> None:
@@ -37,7 +37,10 @@ def show_net(place: Place) -> None:
     marginals: Marginals = {}
     with suppress(ImpossibleEvidence):  # a value that never occurs still has a net to show
         marginals = opened.network.query({place.superior: place.state}).marginals
-    chart(net_figure(rbn, place, marginals), f"net_{place}")
+    chart(
+        net_figure(rbn, place, marginals),
+        f"net_{rbn.variables[place.superior].states.index(place.state)}",
+    )
 
 
 size = f"{counted(len(opened.rbn.variables), 'variable')} on {counted(len(rbn.levels), 'level')}"
@@ -46,7 +49,7 @@ if openable:
 else:
     answer(f"{size}. This is an ordinary network: nothing lies beneath its variables.")
 chosen = st.session_state.get(choice) or next(iter(openable), None)
-chart(levels_figure(rbn, chosen), "levels", on_select=open_clicked, selection_mode="points")
+chart(levels_figure(rbn, chosen), "levels", open_clicked)
 st.caption(
     "A solid arrow runs from a cause to its effect. A dashed arrow runs from a dark variable down "
     "to the mechanism that it stands for. Click one to open it."

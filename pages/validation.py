@@ -9,9 +9,10 @@ from core.ssm.metrics import Plan
 from core.tables.export import to_csv
 from core.workspace.saved_analysis import SavedAnalysis
 from pages.shared import analyses, look
+from pages.shared.charts import chart
 from pages.shared.fits import finished_fit
 from pages.shared.text import md
-from pages.shared.widgets import answer, chart, csv_button, results_table
+from pages.shared.widgets import answer, csv_button, results_table
 
 MEASURES = {"crps": "Typical error (CRPS, points)", "lpd": "Log predictive density"}
 

@@ -82,9 +82,6 @@ class Canvas:
             font = {"textfont": {"color": colour, "size": sizes}}
             layers.append((TEXT, style.dots(x, y, None) | text | font))
         traces = [trace for _, trace in sorted(layers, key=lambda pair: pair[0])]
-        for trace in traces:  # or a click would fade the rest of the picture
-            colour = trace.get("textfont", {}).get("color", INK)
-            trace["unselected"] = {"marker": {"opacity": 1}, "textfont": {"color": colour}}
         if self._targets:
             boxes, hover, meanings = zip(*self._targets, strict=True)
             traces.append(
@@ -111,4 +108,5 @@ class Canvas:
             hovermode="closest",
             barmode="overlay",
             dragmode=False,
+            meta={"least_width": self.width},
         )

@@ -8,9 +8,9 @@ from core.errors import listing
 from core.figures.cohort import course
 from core.ssm.outcomes import missed_times, modelled_course, observed_course
 from core.ssm.scales import Response
+from pages.shared.charts import chart
 from pages.shared.state import Loaded
 from pages.shared.text import md
-from pages.shared.widgets import chart
 
 
 def show_course(

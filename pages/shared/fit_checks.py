@@ -11,9 +11,9 @@ from core.ssm.fit import MAX_DRAWS, MAX_R_HAT, MIN_ESS, Settings, named_draws, p
 from core.ssm.readings import PRIORS, plain_parameters, predictive_reading, recovery_reading
 from core.workspace.saved_analysis import SavedAnalysis
 from pages.shared import analyses, state
+from pages.shared.charts import chart
 from pages.shared.state import Loaded
 from pages.shared.text import md
-from pages.shared.widgets import chart
 
 
 def learned(loaded: Loaded) -> None:

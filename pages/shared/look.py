@@ -11,7 +11,6 @@ html { font-size: 20px }
 .stMainBlockContainer { padding-inline: 2rem }
 .stDownloadButton, .st-key-files, .modebar { display: none !important }
 """
-LARGER = 1.2  # charts' text, when presenting
 
 
 def is_presenting() -> bool:

@@ -25,9 +25,10 @@ from core.ssm.outcomes import (
 )
 from core.ssm.readings import forecast_reading, score_words
 from pages.shared import address
+from pages.shared.charts import chart
 from pages.shared.state import Loaded
 from pages.shared.text import md
-from pages.shared.widgets import answer, chart
+from pages.shared.widgets import answer
 
 
 def patient_choice(loaded: Loaded) -> str:

@@ -4,20 +4,11 @@ from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
-from core.figures.style import CHART_CONFIG
 from core.tables.export import to_csv
-from pages.shared import look
 
 MOST_ROWS_SHOWN = 10_000
-
-
-def chart(figure: go.Figure, key: str, **options: Any) -> None:
-    if look.is_presenting():
-        figure.layout.font.size *= look.LARGER
-    st.plotly_chart(figure, key=key, theme=None, config=CHART_CONFIG, **options)
 
 
 def answer(markdown: str) -> None:

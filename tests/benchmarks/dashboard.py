@@ -9,11 +9,10 @@ from core.examples.trial import simulated_trial
 from core.ssm.intake.reading import read_cohort
 from core.tables.export import to_csv
 from core.tables.reading import read_table
+from tests.benchmarks import clicks
 from tests.browser.driving import (
     Server,
-    choose,
     chromium,
-    click_bar,
     go_to,
     new_page,
     press,
@@ -21,31 +20,6 @@ from tests.browser.driving import (
     upload,
 )
 from tests.real_data import real_file
-
-# From the user's last press to the frame in which the first chart differs.
-STOPWATCH = """() => {
-    const drawn = () => document.querySelector('.js-plotly-plot .scatterlayer')?.innerHTML
-    const before = drawn()
-    let start
-    for (const kind of ['mouseup', 'keydown'])
-        document.addEventListener(kind, () => { start = performance.now() }, true)
-    window.waited = new Promise(done => {
-        const look = () => drawn() && drawn() !== before
-            ? done(performance.now() - start) : requestAnimationFrame(look)
-        look()
-    })
-}"""
-
-
-def milliseconds(page, act):
-    settle(page)
-    page.evaluate(STOPWATCH)
-    act()
-    return page.evaluate("window.waited")
-
-
-def report(what, waits):
-    print(f"{what:34} median {median(waits):4.0f} ms   worst {max(waits):4.0f} ms")
 
 
 def fresh_trial(folder, seed, patients=42):
@@ -67,40 +41,14 @@ def seconds_to_forecast(page, path):
 
 
 def time_clicks(page):
-    def choose_patient(number):
-        choose(page, "Patient", f"SIM{number:02}")
-
-    def add_visit(score):
-        page.get_by_label("EASI (0 to 72)").fill(str(score))
-        press(page, "Add visit")
-
-    report(
-        "Change patient", [milliseconds(page, lambda n=n: choose_patient(n)) for n in range(2, 9)]
-    )
-    page.get_by_role("tab", name="New patient").click()
-    report(
-        "Enter a new patient's visit",
-        [milliseconds(page, lambda s=s: add_visit(s)) for s in (30, 22, 19, 12, 14)],
-    )
-    go_to(page, "Flattening")
-    toggles = [
-        page.get_by_role("radio", name=name)
-        for name in ("basal", "failure", "HER2", "success", "luminal B")
-    ]
-    report("Toggle an assignment", [milliseconds(page, toggle.click) for toggle in toggles])
-    go_to(page, "Questions")
-    bars = [("ESR1", "low"), ("CHEK1", "high"), ("Metastasis", "yes"), ("ESR1", "low")] * 2
-    for view in ("What is likely?", "Why?", "What if?"):
-        page.get_by_role("radio", name=view).click()
-        report(view, [milliseconds(page, lambda b=b: click_bar(page, *b)) for b in bars])
+    timed = [*clicks.on_a_fit(page), *clicks.on_a_network(page)]
     press(page, "Open or save")
     upload(page, real_file("networks/hepar2.bif"))
-    page.locator(".js-plotly-plot", has_text="Cirrhosis").wait_for()
-    page.get_by_role("radio", name="What is likely?").click()
-    bars = [(name, "present") for name in ("itching", "jaundice", "fatigue", "ascites", "nausea")]
-    report(
-        "A finding among 70", [milliseconds(page, lambda b=b: click_bar(page, *b)) for b in bars]
-    )
+    page.get_by_text("Cirrhosis").first.wait_for()
+    page.keyboard.press("Escape")
+    timed += [(f"70 variables: {what}", waits) for what, waits in clicks.asking(page)]
+    for what, waits in timed:
+        print(f"{what:44} median {median(waits) * 1e3:4.0f} ms   worst {max(waits) * 1e3:4.0f} ms")
 
 
 def plain_seconds(path):

@@ -1,78 +1,70 @@
-"""Fitting and forecasting at the usual size and far beyond it, on simulated cohorts."""
+"""Every feature through Python, the command line and the page, as its input grows.
 
-import resource
+The last column is the time over that of the usual size in the same run. Arguments keep only some
+interfaces or shapes, as in `page "5,000 patients"`. SEED picks other simulated inputs.
+"""
+
+import os
 import subprocess
 import sys
+import tempfile
 import time
+from functools import partial
+from pathlib import Path
+from statistics import median
 
-import numpy as np
-import pandas as pd
+from tests.benchmarks import interfaces, shapes
 
-from core.examples.trial import simulated_trial
-from core.ssm.cohort import Cohort, Study
-from core.ssm.fitting import compiled_model, fit_cohort
-from core.ssm.outcomes import cohort_outcomes
-from core.ssm.scales import known_scale
-
-
-def as_cohort(visits, step, covariates=0):
-    patients = pd.Index(visits["patient"].unique())
-    names = tuple(f"x{j}" for j in range(covariates))
-    baseline = pd.DataFrame(
-        np.random.default_rng(0).normal(size=(len(patients), covariates)), patients, names
-    )
-    study = Study(
-        name="Simulated", scale=known_scale("EASI"), step=step, covariates=names, simulated=True
-    )
-    return Cohort(study, visits[["patient", "time", "score"]], baseline)
-
-
-def trial(patients, covariates=0):
-    visits = simulated_trial(patients, seed=patients).rename(
-        columns={"week": "time", "EASI": "score"}
-    )
-    return as_cohort(visits, 2, covariates)
-
-
-def diaries(patients, days):
-    """Each day keeps nine tenths of the last one's departure from the patient's level."""
-    rng = np.random.default_rng(0)
-    wander = pd.DataFrame(rng.normal(0, 15, (days, patients))).ewm(alpha=0.1, adjust=False).mean()
-    scores = (
-        (rng.normal(25, 6, patients) + wander + rng.normal(0, 2, wander.shape)).clip(0, 72).round(1)
-    )
-    visits = (
-        scores.rename_axis(index="time", columns="patient").unstack().rename("score").reset_index()
-    )
-    return as_cohort(visits.astype({"patient": str, "time": float}), 1)
-
-
-SHAPES = {
-    "42 patients": lambda: trial(42),
-    "420 patients": lambda: trial(420),
-    "42 patients, 200 covariates": lambda: trial(42, 200),
-    "42 diaries of 180 days": lambda: diaries(42, 180),
-    "5,000 patients": lambda: trial(5_000),
+# Each family's inputs, the usual one first.
+FAMILIES = {
+    "cohort": {
+        "42 patients": partial(shapes.trial, 42, 0),
+        "420 patients": partial(shapes.trial, 420, 0),
+        "5,000 patients": partial(shapes.trial, 5_000, 0),
+        "diaries of 60 days": partial(shapes.diaries, 42, 60),
+        "diaries of 600 days": partial(shapes.diaries, 42, 600),
+        "20 covariates": partial(shapes.trial, 42, 20),
+        "200 covariates": partial(shapes.trial, 42, 200),
+    },
+    "network": {
+        "25 variables": partial(shapes.wide, 25),
+        "250 variables": partial(shapes.wide, 250),
+        "2,500 variables": partial(shapes.wide, 2_500),
+        "10 levels": partial(shapes.nested, 10),
+        "100 levels": partial(shapes.nested, 100),
+    },
+    "learning": {
+        "1,000 tumours": partial(shapes.tumours, 1_000),
+        "10,000 tumours": partial(shapes.tumours, 10_000),
+        "100,000 tumours": partial(shapes.tumours, 100_000),
+    },
 }
 
 
+def chosen(names):
+    return [name for name in names if name in sys.argv[1:]] or list(names)
+
+
 def main():
+    seed = int(os.environ.get("SEED", time.time_ns() % 10**6))
     start = time.perf_counter()
     subprocess.run([sys.executable, "-m", "core.cli", "--help"], check=True, capture_output=True)
-    print(f"--help: {time.perf_counter() - start:.2f} s")
-    compiled_model("flexible")
-    for name, make in SHAPES.items():
-        cohort, start = make(), time.perf_counter()
-        fit = fit_cohort(cohort)
-        fitted = time.perf_counter()
-        cohort_outcomes(fit)
-        done = time.perf_counter()
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(
-            f"{name:28} fit {fitted - start:6.1f} s  forecasts {done - fitted:5.1f} s"
-            f"  peak so far {peak:.1f} GB  converged: {fit.convergence.converged}",
-            flush=True,
-        )
+    print(f"Seed {seed}. --help takes {time.perf_counter() - start:.2f} s.")
+    wanted, usual = chosen([name for own in FAMILIES.values() for name in own]), {}
+    for kind in chosen(interfaces.KINDS):
+        for family, inputs in FAMILIES.items():
+            for name in (name for name in inputs if name in wanted):
+                with tempfile.TemporaryDirectory() as folder:
+                    os.environ["UNDERCURRENT_HOME"] = f"{folder}/home"
+                    files = shapes.SAVERS[family](inputs[name](seed), Path(folder))
+                    for what, waits, *more in getattr(interfaces.KINDS[kind], family)(files):
+                        seconds = median(waits)
+                        times = seconds / usual.setdefault((kind, family, what), seconds)
+                        worst = f"worst {max(waits):.2f} s" if len(waits) > 1 else "".join(more)
+                        print(
+                            f"{kind:7}{name:20}{what:28}{seconds:8.3f} s {worst:14}{times:6.1f}×",
+                            flush=True,
+                        )
 
 
 if __name__ == "__main__":

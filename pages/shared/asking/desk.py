@@ -11,9 +11,10 @@ from core.rbn.model import RBN
 from core.rbn.network import Finding, Marginals, Network
 from core.rbn.outcome import Outcome
 from core.rbn.scenario import Scenario
+from pages.shared.charts import chart
 from pages.shared.networks import Opened
 from pages.shared.text import md
-from pages.shared.widgets import answer, chart
+from pages.shared.widgets import answer
 
 LINE_CHARACTERS = 95
 
@@ -85,15 +86,10 @@ class Desk:
         on_click: Callable[[str, str], None],
         highlight: Highlight | None = None,
     ) -> None:
-        # Streamlit reports only a changed selection, so each click gets a new chart.
-        key = f"questions_{st.session_state.setdefault('clicks', 0)}"
-
-        def clicked() -> None:
-            st.session_state["clicks"] += 1
-            for point in st.session_state[key]["selection"]["points"]:
-                if len(meaning := point.get("customdata", [])) == 2:
-                    on_click(meaning[0], meaning[1])
+        def clicked(meaning: list[str]) -> None:
+            if len(meaning) == 2:
+                on_click(*meaning)
 
         drawn, outcome = self.opened.drawn, self.outcome.variable
         figure = scenario_figure(drawn, scenario, marginals, before, outcome, highlight)
-        chart(figure, key, on_select=clicked, selection_mode="points")
+        chart(figure, "scenario", clicked)

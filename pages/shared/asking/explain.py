@@ -9,8 +9,9 @@ from core.rbn.explanation import explain_backwards, explain_downwards
 from core.rbn.scenario import Scenario
 from core.words import percent
 from pages.shared.asking.desk import Desk
+from pages.shared.charts import chart
 from pages.shared.text import md
-from pages.shared.widgets import chart, results_table
+from pages.shared.widgets import results_table
 
 BACKWARDS, DOWNWARDS = "What led to it?", "Which mechanism?"
 MOST_BARS = 12

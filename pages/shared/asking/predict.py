@@ -11,8 +11,9 @@ from core.rbn.prediction import likeliest_flattenings, movements
 from core.rbn.scenario import Scenario
 from core.words import percent
 from pages.shared.asking.desk import Desk
+from pages.shared.charts import chart
 from pages.shared.text import md
-from pages.shared.widgets import chart, results_table
+from pages.shared.widgets import results_table
 
 MOST_BARS = 8
 

@@ -16,8 +16,8 @@ from core.rbn.outcome import Outcome
 from core.rbn.sentences import shift
 from pages.shared import networks
 from pages.shared.building.draft import Draft, guarded
+from pages.shared.charts import chart
 from pages.shared.text import md
-from pages.shared.widgets import chart
 
 ARROW_CHANGES = {
     "Add": editing.add_arrow,

@@ -10,9 +10,10 @@ from core.workspace.jobs import Job
 from pages.shared import state
 from pages.shared.building import rules, variables
 from pages.shared.building.draft import RESULT, TABLES, Draft, go_to, guarded
+from pages.shared.charts import chart
 from pages.shared.server import DISPATCHER
 from pages.shared.text import md
-from pages.shared.widgets import answer, chart
+from pages.shared.widgets import answer
 
 PARTS = {
     "Variables": variables.edit,

@@ -14,8 +14,9 @@ from core.rbn.neighbourhood import MOST_DRAWN
 from core.workspace.saved_build import SavedBuild
 from pages.shared import jobs, networks, state
 from pages.shared.building.draft import MODEL, Draft, go_to
+from pages.shared.charts import chart
 from pages.shared.text import md
-from pages.shared.widgets import answer, chart, results_table
+from pages.shared.widgets import answer, results_table
 
 NETWORK, VALIDATION, HIERARCHY = (
     "The network",

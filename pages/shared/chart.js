@@ -1,0 +1,52 @@
+// Draws a plotly figure into the same element each time, at the size of the page's type.
+const USUAL_TYPE_PIXELS = 16
+
+window.plotlyLoaded ??= new Promise((loaded, failed) => {
+  const script = Object.assign(document.createElement("script"), { onload: loaded, onerror: failed })
+  script.src = "plotly.js"
+  document.head.append(script)
+})
+
+function mount(parent) {
+  const frame = parent.appendChild(document.createElement("div"))
+  const plot = frame.appendChild(document.createElement("div"))
+  frame.style.cssText = "position: relative; width: 100%"
+  plot.style.cssText = "position: absolute; transform-origin: 0 0"
+  const chart = { frame, plot, watcher: new ResizeObserver(() => draw(chart)) }
+  chart.watcher.observe(frame)
+  return chart
+}
+
+async function draw(chart) {
+  const { frame, plot, figure } = chart
+  const room = frame.clientWidth
+  const type = parseFloat(getComputedStyle(document.documentElement).fontSize)
+  const scale = Math.min(type / USUAL_TYPE_PIXELS, room / (figure.layout.meta?.least_width ?? 1))
+  const state = [chart.source, room, scale]
+  if (!room || state.every((part, i) => part === chart.drawn?.[i])) return
+  chart.drawn = state
+  frame.style.height = `${figure.layout.height * scale}px`
+  plot.style.transform = `scale(${scale})`
+  await window.plotlyLoaded
+  if (chart.drawn !== state) return
+  await Plotly.react(plot, figure.data, { ...figure.layout, width: room / scale }, chart.config)
+  plot.removeAllListeners("plotly_click")
+  plot.on("plotly_click", ({ points: [point] }) => chart.clicked(point.customdata))
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const chart = (parentElement.chart ??= mount(parentElement))
+  if (chart.source !== data.figure) {
+    Object.assign(chart, { source: data.figure, figure: JSON.parse(data.figure) })
+  }
+  chart.config ??= data.config
+  chart.clicked = (meaning) => data.clickable && meaning?.length && setTriggerValue("click", meaning)
+  draw(chart)
+  return () => {
+    chart.watcher.disconnect()
+    chart.drawn = null
+    window.Plotly?.purge(chart.plot)
+    chart.frame.remove()
+    delete parentElement.chart
+  }
+}
