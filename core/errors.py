@@ -1,7 +1,5 @@
 """The errors that users see. Their messages name the cause and are shown as they stand."""
 
-from collections.abc import Iterable
-
 
 class InputError(ValueError):
     """A file, setting or question that Undercurrent cannot use."""
@@ -17,14 +15,3 @@ class Question(InputError):
         super().__init__(message)
         self.setting = setting
         self.choices = choices or {}
-
-
-def listing(items: Iterable[object], most: int = 8) -> str:
-    """Join items for a message, counting those past the first `most`."""
-    words = [str(item) for item in items]
-    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

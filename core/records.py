@@ -1,10 +1,12 @@
 """The base of everything that is saved as JSON."""
 
+import json
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from core.errors import InputError, listing
+from core.errors import InputError
+from core.words import listing
 
 
 class Frozen(BaseModel):
@@ -21,3 +23,12 @@ class Frozen(BaseModel):
                 for fault in error.errors()
             )
             raise InputError(f"{what} cannot be used. {listing(faults, 3)}.") from error
+
+
+def parse_json(data: bytes | str, what: str, **options: Any) -> Any:
+    try:
+        return json.loads(data, **options)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{what} is not valid JSON: {error}.") from error

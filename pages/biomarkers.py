@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from core.bridge import network_start
 from core.figures.comparisons import effects_chart, labelled_lines
 from core.ssm.effects import as_recorded, effects
 from core.ssm.fit import STATE_SPACE
 from core.ssm.metrics import Plan, covariates_help
 from core.ssm.outcomes import meaningful_change, outcomes
-from core.workspace.bridge import network_start
 from core.workspace.saved_analysis import SavedAnalysis
 from pages.shared import analyses, look, state
 from pages.shared.building.draft import start_from
@@ -145,7 +145,7 @@ def _written(value: object) -> str:
 def details() -> None:
     accounts = {covariate.column: covariate.account for covariate in fit.covariates}
     done = table["column"].map(accounts).fillna("its own course for each arm")
-    name = f"{'simulated-' if study.simulated else ''}effects.csv"
+    name = study.file_name("effects.csv")
     results_table(table.assign(**{"what was done": done}), name, chances=["p_matters"])
     st.caption(
         "Most covariates are expected to do nothing, so effects are shrunk towards zero. One that "

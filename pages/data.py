@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from core.errors import InputError, Question, counted, listing
+from core.errors import InputError, Question
 from core.examples.trial import FILE_NAME, template_file, trial_file, trial_mapping
 from core.figures.cohort import MOST_TRAJECTORIES, trajectories
 from core.ssm.cohort import Cohort
@@ -11,6 +11,7 @@ from core.ssm.intake.reading import Reading, measured_rows
 from core.ssm.outcomes import observed_course
 from core.tables.export import to_csv
 from core.tables.table import notes_table
+from core.words import counted, listing
 from pages.shared import mapping_form, state
 from pages.shared.charts import chart
 from pages.shared.clarifying import ask
@@ -46,8 +47,9 @@ def picture(cohort: Cohort) -> None:
     if table.open:
         with table:
             st.dataframe(cohort.table().head(10_000), hide_index=True)
-            prefix = "simulated-" if cohort.study.simulated else ""
-            csv_button("Download", lambda: to_csv(cohort.table()), f"{prefix}cohort.csv")
+            csv_button(
+                "Download", lambda: to_csv(cohort.table()), cohort.study.file_name("cohort.csv")
+            )
 
 
 def account(reading: Reading) -> None:

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from core.errors import counted
 from core.ssm.fit import STATE_SPACE, Priors
+from core.words import counted
 from core.workspace.outputs import forecast_csv, summary_csv
 from pages.shared import fit_checks, state
 from pages.shared.course import show_course
@@ -69,9 +69,10 @@ view = st.pills(
 )
 views[view](loaded)
 
-prefix = "simulated-" if study.simulated else ""
 with st.container(horizontal=True):
-    csv_button("Parameters", lambda: summary_csv(fit), f"{prefix}summary.csv")
+    csv_button("Parameters", lambda: summary_csv(fit), study.file_name("summary.csv"))
     csv_button(
-        "Every forecast", lambda: forecast_csv(fit, loaded.forecasts), f"{prefix}forecast.csv"
+        "Every forecast",
+        lambda: forecast_csv(fit, loaded.forecasts),
+        study.file_name("forecast.csv"),
     )

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from core.errors import InputError, counted
+from core.errors import InputError
 from core.examples.trial import SCORES
+from core.words import counted
 from core.workspace.jobs import Job
 from core.workspace.saved_build import SavedBuild
 from core.workspace.saved_fit import SavedFit

@@ -5,11 +5,12 @@ from itertools import batched
 
 import streamlit as st
 
-from core.errors import counted
 from core.figures.graph_layout import WIDTH
 from core.figures.network import levels_figure, net_figure, nets_layout
+from core.rbn import sentences
 from core.rbn.model import Place
 from core.rbn.network import ImpossibleEvidence, Marginals
+from core.words import counted
 from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance
 from pages.shared.text import md
@@ -43,7 +44,7 @@ def show_net(place: Place) -> None:
     )
 
 
-size = f"{counted(len(opened.rbn.variables), 'variable')} on {counted(len(rbn.levels), 'level')}"
+size = sentences.size(opened.rbn)
 if openable:
     answer(md(f"{size}. Each value of a dark variable is a network of its own."))
 else:

@@ -54,7 +54,7 @@ contents = Contents(saved, patients, identifiers, network, scenarios)
 st.download_button(
     "Download the report",
     lambda: report(contents),
-    f"{'simulated-' if saved and saved.request.study.simulated else ''}report.html",
+    saved.request.study.file_name("report.html") if saved else "report.html",
     "text/html",
     type="primary",
     icon=":material/download:",

@@ -101,17 +101,18 @@ def numbers() -> None:
     which = st.radio("Forecasts", ("The next visit", "Every later visit"), horizontal=True)
     shown = table if which == "The next visit" else metrics.summary(scores, study.scale)
     shares = ["accuracy", "probabilistic_accuracy", "coverage50", "coverage90"]
-    results_table(shown, f"{prefix}validation.csv", chances=shares)
+    results_table(shown, study.file_name("validation.csv"), chances=shares)
     st.caption(
         f"A forecast is accurate if it is within {metrics.small_error(study.scale):g} points. "
         f"Differences are from {lead}, with their standard errors."
     )
     csv_button(
-        "Every forecast's score", lambda: to_csv(scores[metrics.SCORES]), f"{prefix}scores.csv"
+        "Every forecast's score",
+        lambda: to_csv(scores[metrics.SCORES]),
+        study.file_name("scores.csv"),
     )
 
 
-prefix = "simulated-" if study.simulated else ""
 VIEWS = {
     "Which is best?": errors,
     "As visits come in": lambda: curve("learning"),

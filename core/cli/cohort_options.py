@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from core.cli.talking import tell
-from core.errors import Question, counted, listing
+from core.errors import Question
+from core.words import counted, listing
 
 if TYPE_CHECKING:
     from core.ssm.intake.reading import Reading
@@ -86,11 +87,11 @@ def _read(
     from core.ssm.intake.mapping import Mapping, mapping_from_json, mapping_to_json
     from core.ssm.intake.reading import Source, read_cohort
     from core.tables.files import read_bytes
-    from core.tables.reading import read_tables
+    from core.tables.reading import read_file
 
     saved = dict(mapping_from_json(read_bytes(mapping))) if mapping else {}
     encoding = (saved | chosen).get("encoding")
-    source = Source(*(read_tables(read_bytes(p), p.name, encoding) for p in (file, join) if p))
+    source = Source(*(read_file(p, encoding) for p in (file, join) if p))
     columns = {column for table in source.sheets + source.joined for column in table.columns}
     for name in {"patient", "covariates"} & chosen.keys():
         typed = chosen[name]

@@ -45,12 +45,11 @@ def print_table(
 ) -> None:
     """Print any file as plain CSV, with missing values empty."""
     from core.tables.export import to_csv
-    from core.tables.files import read_bytes
-    from core.tables.reading import choose_sheet, read_tables
+    from core.tables.reading import choose_sheet, read_file
     from core.tables.survival import to_died
     from core.tables.values import without_missing
 
-    table = choose_sheet(read_tables(read_bytes(file), file.name, encoding), sheet)
+    table = choose_sheet(read_file(file, encoding), sheet)
     cells = table.cells.apply(without_missing)
     if status:
         cells[table.column(status)] = to_died(cells[table.column(status)], death)

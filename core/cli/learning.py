@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from core.cli.talking import progress_bar, tell
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
+from core.words import listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -122,13 +123,12 @@ def _checks(
 
 
 def _read(paths: list[Path], encoding: str | None) -> "list[Table]":
-    from core.tables.files import read_bytes
-    from core.tables.reading import read_tables
+    from core.tables.reading import read_file
 
     tables = []
     for path in paths:
         try:
-            tables += read_tables(read_bytes(path), path.name, encoding)
+            tables += read_file(path, encoding)
         except InputError:
             tell(f"Reading {path.name}:")
             raise

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from core.cli.talking import tell
-from core.errors import InputError, counted, listing
+from core.errors import InputError
+from core.words import counted, listing
 
 if TYPE_CHECKING:
     from core.rbn.network import Finding, Network
@@ -109,11 +110,10 @@ def score(
     """Print a table of patients with each one's chance of the outcome."""
     from core.rbn.scoring import score_patients
     from core.tables.export import to_csv
-    from core.tables.files import read_bytes
-    from core.tables.reading import choose_sheet, read_tables
+    from core.tables.reading import choose_sheet, read_file
 
     opened = open_network(network, nearest)
-    table = choose_sheet(read_tables(read_bytes(file), file.name, encoding), sheet)
+    table = choose_sheet(read_file(file, encoding), sheet)
     scores = score_patients(opened, table, _outcome(opened, outcome))
     tell(f"Evidence: {listing(scores.used, 60)}. Not used: {listing(scores.unused, 60) or 'none'}.")
     if scores.impossible:
@@ -157,7 +157,7 @@ def open_network(typed: str, nearest: bool) -> "Network":
     except Infeasible as conflict:
         if not nearest:
             raise InputError(f"{conflict} Add --nearest to use that.") from conflict
-        fitted = nearest_fit(rbn)
+        fitted = nearest_fit(conflict.nearest)
         tell(fitted.about.description.removeprefix(rbn.about.description).strip())
         return Network(fitted)
 

@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from core.ssm.draws import measure
 from core.ssm.intake.mapping import Mapping
-from core.ssm.simulate import Truth, measure, simulate_paths
+from core.ssm.paper.simulate import Truth, simulate_paths
 from core.tables.export import to_csv
 
 FILE_NAME = "Simulated eczema trial.csv"

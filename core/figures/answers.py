@@ -7,10 +7,10 @@ import plotly.graph_objects as go
 
 from core.figures import style
 from core.figures.canvas import MARK, Canvas
-from core.figures.graph_layout import Arrow, Box, lay_out
+from core.figures.graph_layout import Box, lay_out
 from core.figures.nodes import CAUSE_COLOUR, draw_absent, draw_backdrop, draw_cause, draw_node
 from core.figures.style import BLUE, INK, MUTED, ORANGE, PAPER, as_text, tint
-from core.rbn.model import RBN
+from core.rbn.model import RBN, Arrow
 from core.rbn.network import Marginals
 from core.rbn.scenario import Scenario
 

@@ -3,9 +3,9 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from core.arrays import Floats
 from core.figures import style
 from core.figures.style import BLUE, MUTED, SERIES, Part, tint
-from core.ssm.nodes import Floats
 
 HEIGHT, MOST_DRAWS, BINS = 280, 500, 20
 

@@ -89,15 +89,17 @@ def labelled_lines(
     diagonal: bool = False,
 ) -> go.Figure:
     """Each curve has columns x and y, and perhaps lower and upper. The first is the boldest."""
-    traces = [style.line([0, 100], [0, 100], MUTED, 1, dash="dot")] if diagonal else []
-    names, heights = [], []
+    traces, names, heights = [], [], []
+    if diagonal:
+        heights = [min(curve["x"].min() for curve in curves.values()), 100]
+        traces.append(style.line(heights, heights, MUTED, 1, dash="dot"))
     for i, (name, curve) in enumerate(curves.items()):
         colour, curve = SERIES[i % len(SERIES)], curve.sort_values("x")
         if "lower" in curve:
             x, lower, upper = (curve[column].tolist() for column in ("x", "lower", "upper"))
             traces.append(style.ribbon(x, lower, upper, tint(colour, 0.14)))
         traces.append(style.line(curve["x"], curve["y"], colour, 2 if i else 3.5))
-        if not diagonal and len(curve) < 15:
+        if len(curve) < 15:
             hover = [f"{as_text(name)}: {y:.3g}" for y in curve["y"]]
             traces.append(style.dots(curve["x"], curve["y"], hover, color=colour, size=7))
         names.append((as_text(name, 28), curve["y"].iloc[-1], colour))

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 import pygraphviz
 
-from core.rbn.model import RBN
+from core.rbn.model import RBN, Arrow
 
 type Point = tuple[float, float]
-type Arrow = tuple[str, str]
+
 type Block = tuple[dict[str, Box], Point]  # a group's boxes from its own corner, and its size
 
 WIDTH = 920
@@ -166,15 +166,19 @@ def _padded(boxes: dict[str, Box], framed: bool) -> Block:
     return boxes, (width + 2 * (pad + spare), max(box.bottom for box in boxes.values()) + pad)
 
 
-def _grid(sizes: dict[str, Point], arrows: list[Arrow], columns: int) -> dict[str, Box]:
-    """In the order that gives the shortest arrows."""
+def _shortest_order(names: Collection[str], arrows: list[Arrow], columns: int) -> tuple[str, ...]:
+    """For cells in rows of `columns`. Of equal orders, one whose arrows run forwards."""
 
     def cost(order: tuple[str, ...]) -> float:
-        cells = {name: np.array(divmod(i, columns)) for i, name in enumerate(order)}
-        steps = [cells[b] - cells[a] for a, b in arrows]
-        return sum(float(step @ step) ** 2 - 0.1 * step.sum() for step in steps)
+        cells = {name: complex(*divmod(i, columns)) for i, name in enumerate(order)}
+        steps = (cells[b] - cells[a] for a, b in arrows)
+        return sum(abs(step) ** 4 - 0.1 * (step.real + step.imag) for step in steps)
 
-    order = min(permutations(sizes), key=cost)
+    return min(permutations(names), key=cost)
+
+
+def _grid(sizes: dict[str, Point], arrows: list[Arrow], columns: int) -> dict[str, Box]:
+    order = _shortest_order(sizes, arrows, columns)
     width, height = (max(side) for side in zip(*sizes.values(), strict=True))
     return {
         name: Box(
@@ -206,16 +210,11 @@ def _layered(
 
 
 def _in_a_row(sizes: dict[str, Point], arrows: list[Arrow], room: float) -> dict[str, Box]:
-    """In the order that gives the shortest arrows. Longer ones arch over the lower nodes."""
-
-    def cost(order: tuple[str, ...]) -> float:
-        steps = [order.index(b) - order.index(a) for a, b in arrows]
-        return sum(step**2 - 0.1 * step for step in steps)
-
+    """Long arrows arch over the lower nodes."""
     widths, heights = zip(*sizes.values(), strict=True)
     gap = min(NODE_GAP, max(NODE_GAP * 2 / 3, (room - sum(widths)) // len(widths)))
     row, x = {}, 0.0
-    for name in min(permutations(sizes), key=cost):
+    for name in _shortest_order(sizes, arrows, len(sizes)):
         row[name] = Box(x, (max(heights) - sizes[name][1]) / 2, *sizes[name])
         x = row[name].right + gap
     return row

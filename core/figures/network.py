@@ -6,11 +6,11 @@ import networkx as nx
 import plotly.graph_objects as go
 
 from core.figures.canvas import Canvas
-from core.figures.graph_layout import Arrow, Layout, lay_out, lay_out_net, node_size
+from core.figures.graph_layout import Layout, lay_out, lay_out_net, node_size
 from core.figures.nodes import CAUSE_COLOUR, draw_absent, draw_backdrop, draw_cause, draw_node
 from core.figures.style import ORANGE, tint
-from core.rbn.flattening import as_net, gained
-from core.rbn.model import RBN, TOP, Net, Place
+from core.rbn.flattening import as_net, gained, nets_of
+from core.rbn.model import RBN, TOP, Arrow, Net, Place
 from core.rbn.network import Marginals
 
 
@@ -33,7 +33,7 @@ def flattening_figure(
     canvas = draw_backdrop(rbn, layout, assignment, flattening)
     now = as_net(rbn, flattening)
     added, removed = (gained(now, before), gained(before, now)) if before else ([], [])
-    nets = {p: net for p, net in rbn.nets.items() if p == TOP or p in assignment.items()}
+    nets = nets_of(rbn, flattening)
     for arrow, path in layout.causes.items():
         if arrow in added:
             draw_cause(canvas, nets, arrow, path, ORANGE, 3.5)

@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Collection, Mapping, Sequence
 
 from core.figures.canvas import BAND, BAR, FRAME, MARK, NODE, Canvas
-from core.figures.graph_layout import HEADER, MOST_ROWS, ROW, WIDTH, Arrow, Box, Layout, Point
+from core.figures.graph_layout import HEADER, MOST_ROWS, ROW, WIDTH, Box, Layout, Point
 from core.figures.style import FAINT, INK, LEVEL_COLOURS, MUTED, ORANGE, PAPER, as_text, tint
-from core.rbn.model import ABSENT, RBN, Net, Place
+from core.rbn.model import ABSENT, RBN, Arrow, Net, Place
 from core.words import percent
 
 type Chances = dict[str, float]

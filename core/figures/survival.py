@@ -4,7 +4,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from core.figures import style
-from core.figures.style import MUTED, PAPER, SERIES, as_text
+from core.figures.comparisons import by_model, labelled_lines
+from core.figures.style import PAPER, SERIES, as_text
 from core.rbn.learning.verdicts import KAPLAN_MEIER
 from core.words import percent
 
@@ -37,17 +38,6 @@ def survival_curves(curves: pd.DataFrame) -> go.Figure:
 
 def calibration_chart(calibration: pd.DataFrame, words: str) -> go.Figure:
     """Each dot is a quarter of the patients, ranked by their forecast."""
-    low = max(0, 100 * calibration[["predicted", "observed"]].to_numpy().min() - 5)
-    traces, labels = [style.line([low, 100], [low, 100], MUTED, 1, dash="dot")], []
-    for colour, (model, own) in zip(SERIES, calibration.groupby("model", sort=False), strict=False):
-        x, y = 100 * own["predicted"], 100 * own["observed"]
-        traces += [style.line(x, y, colour, 1.5), style.dots(x, y, None, color=colour, size=9)]
-        labels.append((as_text(model), y.iloc[-1], colour))
-    return style.figure(
-        traces,
-        380,
-        xaxis=style.axis(f"Forecast chance of {words} (%)", range=[low, 101]),
-        yaxis=style.axis("Share who did (%)", range=[low, 101]),
-        annotations=style.end_labels(labels, low, 101, (101 - low) / 17),
-        margin={"l": 10, "r": 150, "t": 10, "b": 10},
-    )
+    points = calibration.assign(x=100 * calibration["predicted"], y=100 * calibration["observed"])
+    titles = f"Forecast chance of {words} (%)", "Share who did (%)"
+    return labelled_lines(by_model(points), *titles, simulated=False, diagonal=True)

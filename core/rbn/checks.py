@@ -6,8 +6,9 @@ from itertools import count
 import networkx as nx
 import numpy as np
 
-from core.errors import InputError, listing
+from core.errors import InputError
 from core.rbn.model import ABSENT, RBN, TOP, Place, Table
+from core.words import listing
 
 MAX_VARIABLES = 5_000
 MAX_STATES = 1_000
@@ -16,7 +17,7 @@ MAX_TABLE_ENTRIES = 5_000_000
 MAX_CYCLE_CASES = 5_000
 SUM_TOLERANCE = 1e-6
 
-type Arrow = tuple[str, str, Place]
+type PlacedArrow = tuple[str, str, Place]
 
 
 def check(rbn: RBN) -> RBN:
@@ -135,7 +136,7 @@ def _check_table(table: Table, states: list[tuple[str, ...]], what: str) -> None
 
 
 def _check_acyclic(
-    rbn: RBN, arrows: list[Arrow], chosen: dict[str, str], cases: Iterator[int]
+    rbn: RBN, arrows: list[PlacedArrow], chosen: dict[str, str], cases: Iterator[int]
 ) -> None:
     """Look for a cycle within one flattening, trying only the values that bear on a cycle."""
     graph = nx.DiGraph((start, end) for start, end, _ in arrows)

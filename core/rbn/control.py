@@ -11,9 +11,9 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
+from core.arrays import Floats
 from core.rbn.engine import Factor
 from core.rbn.factors import conditional, set_factor, with_absence
-from core.rbn.model import Floats
 from core.rbn.network import Answer, Findings, ImpossibleEvidence, Network
 from core.rbn.outcome import Outcome
 from core.rbn.sensitivity import gradients

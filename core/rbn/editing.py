@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.rbn.checks import check, check_structure
 from core.rbn.factors import conditional
-from core.rbn.model import RBN, TOP, Floats, Net, Place, Table
+from core.rbn.model import RBN, TOP, Net, Place, Table
 from core.rbn.network import Network
 
 EDITED = "Changed by hand."

@@ -12,8 +12,8 @@ from math import prod
 
 import numpy as np
 
+from core.arrays import Floats
 from core.rbn.junction_tree import JunctionTree, plan
-from core.rbn.model import Floats
 
 type Likelihoods = Mapping[str, Floats]  # [batch, state]
 

@@ -11,12 +11,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from core.errors import InputError, listing
+from core.arrays import Floats
+from core.errors import InputError
 from core.rbn.checks import check
-from core.rbn.model import RBN, TOP, About, Floats, Net, Table, Variable
+from core.rbn.factors import unrounded
+from core.rbn.model import RBN, TOP, About, Net, Table, Variable
+from core.words import listing
 
 FORMATS = {"bif": "BIF", "bifxml": "XMLBIF", "net": "Hugin NET", "xdsl": "GeNIe XDSL"}
-ROUNDING = 0.002  # a row that is this near to a sum of 1 was rounded, as in 0.333 0.333 0.333
 
 _SIGNS = {
     "xdsl": r"<smile\b",
@@ -128,8 +130,7 @@ def _as_written(values: Any) -> Floats:
     if (values == values.astype(np.float32)).all():
         distinct, places = np.unique(values.astype(np.float32), return_inverse=True)
         values = distinct.astype(str).astype(float)[places].reshape(values.shape)
-    totals = values.sum(axis=-1, keepdims=True)
-    return values / np.where(abs(totals - 1) <= ROUNDING, totals, 1)
+    return unrounded(values)
 
 
 def _identifiers(names: Iterable[str]) -> dict[str, str]:

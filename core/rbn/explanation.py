@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from core.rbn.flattening import gained
-from core.rbn.model import ABSENT, Net, Place
+from core.rbn.model import ABSENT, Arrow, Net, Place
 from core.rbn.network import Findings, Network, describe
 from core.rbn.outcome import Outcome
 from core.rbn.prediction import likeliest_flattenings
-from core.rbn.trails import Arrow, strongest_trail
+from core.rbn.trails import strongest_trail
 
 NOTICEABLE = 0.02  # a smaller difference in a chance does not set a mechanism apart
 

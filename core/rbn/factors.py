@@ -8,9 +8,12 @@ from math import prod
 
 import numpy as np
 
+from core.arrays import Floats
 from core.rbn.checks import check_table_size
 from core.rbn.engine import Factor
-from core.rbn.model import RBN, TOP, Floats, Place
+from core.rbn.model import RBN, TOP, Place
+
+ROUNDING = 0.002
 
 
 def shape_of(rbn: RBN, name: str) -> tuple[int, ...]:
@@ -97,3 +100,9 @@ def conditional(amounts: Floats, otherwise: Floats | None = None) -> Floats:
     totals = amounts.sum(axis=-1, keepdims=True)
     empty = 1 / amounts.shape[-1] if otherwise is None else otherwise
     return np.where(totals > 0, amounts / np.where(totals > 0, totals, 1), empty)
+
+
+def unrounded(rows: Floats) -> Floats:
+    """Rows that were only rounded, as in 0.333 0.333 0.333, made to sum to 1."""
+    totals = rows.sum(axis=-1, keepdims=True)
+    return rows / np.where(abs(totals - 1) <= ROUNDING, totals, 1)

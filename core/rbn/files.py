@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from core.errors import InputError, listing
+from core.errors import InputError
 from core.rbn.exchange import FORMATS, format_of, read_exchanged, write_exchanged
 from core.rbn.json_format import MAX_BYTES, from_json, to_json
 from core.rbn.model import RBN
@@ -10,6 +10,7 @@ from core.rbn.network import Network
 from core.rbn.ordinary import flattening_as_ordinary, whole_as_ordinary
 from core.tables.delimited import decode
 from core.tables.unpacking import apart, as_input_error, unzipped
+from core.words import listing
 
 KINDS = {"json": "Undercurrent", **FORMATS}
 SUFFIXES = {kind: kind for kind in KINDS} | {"xml": "bifxml", "xmlbif": "bifxml"}

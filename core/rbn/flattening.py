@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import networkx as nx
 import numpy as np
 
-from core.errors import InputError, listing
-from core.rbn.model import RBN, TOP, Net, Place, Table
+from core.errors import InputError
+from core.rbn.model import RBN, TOP, Arrow, Net, Place, Table
+from core.words import listing
 
 CAUSE, LEVEL = "cause", "level"
 
@@ -50,10 +51,14 @@ def flatten(rbn: RBN, assignment: Mapping[str, str]) -> nx.DiGraph:
     return graph
 
 
+def nets_of(rbn: RBN, flattening: nx.DiGraph) -> dict[Place, Net]:
+    places = selected_nets(rbn, flattening.graph["assignment"])
+    return {place: rbn.nets[place] for place in places if place in rbn.nets}
+
+
 def as_net(rbn: RBN, flattening: nx.DiGraph) -> Net:
     """A flattening's arrows of cause, with their support. It has no numbers."""
-    places = [TOP, *map(Place._make, flattening.graph["assignment"].items())]
-    nets = [rbn.nets[place] for place in places if place in rbn.nets]
+    nets = nets_of(rbn, flattening).values()
     tables = {
         name: Table(tuple(p for p, own in before.items() if own["kind"] == CAUSE), np.empty(0))
         for name, before in flattening.pred.items()
@@ -61,5 +66,5 @@ def as_net(rbn: RBN, flattening: nx.DiGraph) -> Net:
     return Net(tables, support={arrow: own for net in nets for arrow, own in net.support.items()})
 
 
-def gained(now: Net, before: Net) -> list[tuple[str, str]]:
+def gained(now: Net, before: Net) -> list[Arrow]:
     return [arrow for arrow in now.arrows if before.lacks(arrow, now)]

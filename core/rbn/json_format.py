@@ -11,10 +11,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from core.errors import InputError, listing
+from core.errors import InputError
 from core.rbn.checks import check_joint_parents, check_structure, check_table_size, check_tables
 from core.rbn.model import RBN, TOP, About, Net, Place, Support, Table, Variable
-from core.records import Frozen
+from core.records import Frozen, parse_json
+from core.words import listing
 
 FORMAT = "undercurrent-rbn"
 VERSION = 2
@@ -51,12 +52,7 @@ class _File(About):
 
 
 def from_json(data: bytes | str) -> RBN:
-    try:
-        content = json.loads(data, object_pairs_hook=_without_repeats)
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"The network file is not valid JSON: {error}.") from error
+    content = parse_json(data, "The network file", object_pairs_hook=_without_repeats)
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f'This is not a network file: it lacks "format": "{FORMAT}".')
     if isinstance(version := content.get("version"), int) and version > VERSION:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import log, prod
 
-from core.errors import InputError, listing
+from core.errors import InputError
+from core.words import listing
 
 MAX_ENTRIES = 100_000_000  # over all cliques: 800 MB
 MAX_CLIQUE_VARIABLES = 40

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.rbn.factors import aligned, conditional, selects, shape_of, with_absence, within_net
-from core.rbn.model import RBN, Floats, Place, Table
+from core.rbn.model import RBN, Place, Table
 
 TOLERANCE = 1e-13
 FEASIBLE_MISS = 1e-7

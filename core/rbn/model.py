@@ -11,14 +11,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import networkx as nx
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from core.errors import InputError, listing
+from core.arrays import Floats
+from core.errors import InputError
 from core.records import Frozen
+from core.words import listing
 
-type Floats = NDArray[np.float64]
+type Arrow = tuple[str, str]  # cause, effect
 
 ABSENT = "absent"
 
@@ -85,16 +85,16 @@ class Support(Frozen):
 class Net:
     tables: dict[str, Table]
     patients: int | None = None  # how many the tables were estimated from
-    support: dict[tuple[str, str], Support] = field(default_factory=dict)
+    support: dict[Arrow, Support] = field(default_factory=dict)
 
     @cached_property
-    def arrows(self) -> list[tuple[str, str]]:
+    def arrows(self) -> list[Arrow]:
         return [(parent, name) for name, table in self.tables.items() for parent in table.parents]
 
-    def is_undecided(self, arrow: tuple[str, str]) -> bool:
+    def is_undecided(self, arrow: Arrow) -> bool:
         return arrow in self.support and self.support[arrow].undecided
 
-    def lacks(self, arrow: tuple[str, str], other: "Net") -> bool:
+    def lacks(self, arrow: Arrow, other: "Net") -> bool:
         """Whether an arrow of the `other` net is missing here. An undecided one may have turned."""
         turned = arrow[::-1]
         either_way = other.is_undecided(arrow) or self.is_undecided(turned)

@@ -9,12 +9,14 @@ from math import prod
 import networkx as nx
 import numpy as np
 
-from core.errors import InputError, listing
+from core.arrays import Floats
+from core.errors import InputError
 from core.rbn.engine import Engine, Factor, Likelihoods
 from core.rbn.factors import given_factor, plain_factor, set_factor, with_absence
 from core.rbn.junction_tree import plan
 from core.rbn.max_entropy import Infeasible, check_fittable, max_entropy_table
-from core.rbn.model import RBN, Floats
+from core.rbn.model import RBN
+from core.words import listing
 
 # A finding is a state, or a likelihood: how well each state explains what was seen.
 type Finding = str | Mapping[str, float]

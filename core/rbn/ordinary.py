@@ -6,13 +6,14 @@ from math import prod
 import networkx as nx
 import numpy as np
 
-from core.errors import InputError, listing
+from core.errors import InputError
 from core.rbn.checks import check, check_table_size
 from core.rbn.engine import Factor
 from core.rbn.factors import conditional
 from core.rbn.flattening import flatten
 from core.rbn.model import ABSENT, RBN, TOP, About, Net, Table, Variable
 from core.rbn.network import Network
+from core.words import listing
 
 type States = dict[str, tuple[str, ...]]
 

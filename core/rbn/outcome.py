@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.rbn.engine import Likelihoods
-from core.rbn.model import RBN, TOP, Floats
+from core.rbn.model import RBN, TOP
 from core.rbn.network import Finding, Findings, Marginals, Network
 from core.words import spoken
 

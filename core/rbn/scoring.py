@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from core.errors import InputError, listing
-from core.rbn.model import RBN, Floats
+from core.arrays import Floats
+from core.errors import InputError
+from core.rbn.model import RBN
 from core.rbn.network import ImpossibleEvidence, Network
 from core.rbn.outcome import Outcome
 from core.tables.table import Table, name_rows, plain
 from core.tables.values import MISSING, spelling, to_numbers
+from core.words import listing
 
 MAX_SCORED_CELLS = 50_000_000  # patients × the states of the variables that have a column
 MOST_CONFLICTS_NAMED = 20

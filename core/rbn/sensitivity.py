@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from core.arrays import Floats
 from core.rbn.factors import within_net
-from core.rbn.model import Floats
 from core.rbn.network import Findings, Network
 from core.rbn.outcome import Outcome
 from core.rbn.trails import information, is_known

@@ -8,17 +8,21 @@ import pandas as pd
 
 from core.rbn.control import SAME, Reading
 from core.rbn.explanation import Backwards, Downwards, Mechanism
-from core.rbn.model import ABSENT, RBN, Net
+from core.rbn.model import ABSENT, RBN, Arrow, Net
 from core.rbn.network import Answer, Findings, ImpossibleEvidence, Marginals, describe
 from core.rbn.outcome import Outcome
 from core.rbn.prediction import Flattenings
-from core.rbn.trails import Arrow, along, settable
-from core.words import percent, points, spoken
+from core.rbn.trails import along, settable
+from core.words import counted, percent, points, spoken
 
 CAUSAL_ASSUMPTION = (
     "This holds only if the arrows are true causes and no shared cause is missing. A network "
     "learned from patients who were not randomised cannot show that."
 )
+
+
+def size(rbn: RBN) -> str:
+    return f"{counted(len(rbn.variables), 'variable')} on {counted(len(rbn.levels), 'level')}"
 
 
 def stated(states: Mapping[str, str], most: int = 4) -> str:

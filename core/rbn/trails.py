@@ -11,10 +11,9 @@ import networkx as nx
 import numpy as np
 from scipy.special import rel_entr
 
-from core.rbn.model import Floats
+from core.arrays import Floats
+from core.rbn.model import Arrow
 from core.rbn.network import Finding, Findings, Network
-
-type Arrow = tuple[str, str]
 
 FROM_PARENT, FROM_CHILD = "from a parent", "from a child"
 

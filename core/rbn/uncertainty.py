@@ -9,10 +9,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from core.arrays import Floats
 from core.rbn.control import prepared
 from core.rbn.engine import Engine
 from core.rbn.factors import conditional, given_factor, plain_factor
-from core.rbn.model import Floats, Table
+from core.rbn.model import Table
 from core.rbn.network import Network
 from core.rbn.outcome import Outcome
 from core.rbn.scenario import Scenario

@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from core.errors import InputError, counted, listing
+from core.errors import InputError
 from core.figures.answers import scenario_figure
 from core.figures.cohort import course
 from core.figures.comparisons import effects_chart, rivals_chart
@@ -26,6 +26,7 @@ from core.ssm.fit import STATE_SPACE, Fit, prior_values
 from core.ssm.forecast import Forecaster
 from core.ssm.outcomes import meaningful_change, modelled_course, observed_course, usual_time
 from core.ssm.readings import PRIORS, forecast_reading, plain_parameters
+from core.words import counted, listing
 from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.saved_fit import SavedFit
 
@@ -68,10 +69,6 @@ def report(contents: Contents) -> str:
     return document.html()
 
 
-def _file(fit: Fit, name: str) -> str:
-    return f"{'simulated-' if fit.cohort.study.simulated else ''}{name}.csv"
-
-
 def _cohort(document: Document, fit: Fit, forecasts: pd.DataFrame) -> None:
     cohort, scale = fit.cohort, fit.cohort.study.scale
     document.heading("The cohort")
@@ -106,7 +103,7 @@ def _patients(document: Document, fit: Fit, forecasts: pd.DataFrame, contents: C
         shown = ["time", "score_median", "score_lower90", "score_upper90"]
         rows.append({"patient": name} | at[shown].to_dict() | at.filter(like="p[")[:3].to_dict())
     if rows:
-        document.table(pd.DataFrame(rows), _file(fit, "patients"))
+        document.table(pd.DataFrame(rows), fit.cohort.study.file_name("patients.csv"))
 
 
 def _model(document: Document, fit: Fit) -> None:
@@ -114,14 +111,17 @@ def _model(document: Document, fit: Fit) -> None:
         return
     forecaster, study, change = Forecaster(fit), fit.cohort.study, meaningful_change(fit)
     document.heading("What the model learned")
-    document.table(plain_parameters(forecaster).drop(columns="meaning"), _file(fit, "parameters"))
+    document.table(
+        plain_parameters(forecaster).drop(columns="meaning"),
+        fit.cohort.study.file_name("parameters.csv"),
+    )
     if len(table := effects(forecaster, fit.cohort.last_time, change)):
         document.heading(f"Covariates, at {study.when(fit.cohort.last_time)}", 3)
         document.figure(
             effects_chart(table, study, change),
             "These are associations, unless the covariate was randomised.",
         )
-        document.table(table, _file(fit, "effects"))
+        document.table(table, fit.cohort.study.file_name("effects.csv"))
 
 
 def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
@@ -141,7 +141,7 @@ def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
     if len(table) > 1:
         document.figure(rivals_chart(table, scores["model"].iloc[0], study.simulated), caption)
     columns = ["model", "crps", "crps_difference", "crps_error", "lpd", "coverage50", "coverage90"]
-    document.table(table[columns], _file(fit, "validation"))
+    document.table(table[columns], fit.cohort.study.file_name("validation.csv"))
 
 
 def _methods(document: Document, saved: SavedFit, fit: Fit) -> None:
@@ -177,7 +177,8 @@ def _methods(document: Document, saved: SavedFit, fit: Fit) -> None:
     if fit.covariates:
         accounts = [(covariate.column, covariate.account) for covariate in fit.covariates]
         document.table(
-            pd.DataFrame(accounts, columns=["covariate", "use"]), _file(fit, "covariates")
+            pd.DataFrame(accounts, columns=["covariate", "use"]),
+            fit.cohort.study.file_name("covariates.csv"),
         )
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.running import Listener, Progress, unheard, within
 from core.ssm.cohort import Cohort
@@ -14,8 +15,7 @@ from core.ssm.fit import Fit, Priors, prior_values
 from core.ssm.fitting import attempts
 from core.ssm.flexible.forecast import DRAWS
 from core.ssm.forecast import Forecaster
-from core.ssm.nodes import Floats
-from core.ssm.paper_forecast import ISLANDS
+from core.ssm.paper.forecast import ISLANDS
 from core.ssm.replicas import simulated_scores, with_scores
 
 REPLICAS, RECOVERIES = 100, 4
@@ -64,7 +64,7 @@ def _predictive(fit: Fit, design: Cohort, rng: np.random.Generator) -> pd.DataFr
     """At each scheduled visit, quantiles of the scores: as seen, and in 9 simulations of 10."""
     study, visits = design.study, design.visits
     simulated = np.column_stack([scores for _, scores in _replicas(fit, design, REPLICAS, rng)])
-    times, rows = study.times(study.steps(visits["time"].to_numpy()).round()), []
+    times, rows = study.nearest(visits["time"]), []
     for time in design.schedule if len(design.schedule) > 1 else np.unique(times):
         for name, quantile in QUANTILES.items():
             limits = np.quantile(

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.records import Frozen
-from core.ssm.nodes import STEP_DECIMALS, Floats
 from core.ssm.scales import Scale
 
 MAX_PATIENTS = 200_000
@@ -17,6 +17,7 @@ MAX_STEPS = 2_000
 MAX_NODES = 5_000_000  # patients × steps
 MAX_COVARIATES = 1_000
 SCHEDULED_SHARE = 0.15
+STEP_DECIMALS = 9  # so that 0.3 / 0.1 is on the grid
 
 
 def check_patients(count: int) -> None:
@@ -46,6 +47,14 @@ class Study(Frozen):
 
     def times(self, steps: Floats | int) -> Floats:
         return (self.start + np.asarray(steps) * self.step).round(STEP_DECIMALS)
+
+    def nearest(self, times: Floats) -> Floats:
+        """The time of the step that is nearest to each."""
+        return self.times(self.steps(times).round())
+
+    def file_name(self, name: str) -> str:
+        """A download says that it is simulated, too."""
+        return f"simulated-{name}" if self.simulated else name
 
     def arms(self, baseline: pd.DataFrame) -> pd.Series:
         if self.arm is None:
@@ -130,9 +139,8 @@ class Cohort:
     @cached_property
     def schedule(self) -> Floats:
         """The times of the steps at or near which a fair share of the patients were seen."""
-        steps = self.study.steps(self.visits["time"].to_numpy()).round()
-        seen = self.visits["patient"].groupby(steps).nunique()
-        return self.study.times(seen.index[seen >= SCHEDULED_SHARE * len(self.baseline)].to_numpy())
+        seen = self.visits["patient"].groupby(self.study.nearest(self.visits["time"])).nunique()
+        return seen.index[seen >= SCHEDULED_SHARE * len(self.baseline)].to_numpy()
 
     def keeping(self, visits: pd.DataFrame) -> "Cohort":
         """With only these of its visits, and only their patients."""

@@ -19,7 +19,7 @@ from nutpie.compile_pymc import CompiledPyMCModel
 from pytensor.graph import rewrite_graph
 from pytensor.graph.replace import graph_replace
 
-from core.ssm.nodes import Floats
+from core.arrays import Floats
 
 type Shapes = dict[str, tuple[int, ...]]
 

@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from core.errors import InputError, counted, listing
+from core.arrays import Floats
+from core.errors import InputError
 from core.records import Frozen
-from core.ssm.nodes import Floats
+from core.words import counted, listing
 
 MAX_CATEGORIES = 30
 

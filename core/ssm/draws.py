@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from core.arrays import Floats
 from core.ssm.fit import Fit
-from core.ssm.nodes import Floats
 from core.ssm.scales import Scale
 
 LEAST_CHANCE = 1e-12
@@ -74,3 +74,15 @@ def truncated_below(scores: Floats, centre: Floats, sigma: Floats, span: float) 
     most = np.maximum(floor, top)
     floor, own, top = (np.exp(each - most) for each in (floor, own, top))
     return ((own - floor) / (top - floor)).mean(axis=1)
+
+
+def measure(quantile: Floats, latent: Floats, sigma: Floats | float, span: float) -> Floats:
+    """That quantile of the recorded score: Normal(latent, sigma), truncated to the range.
+
+    It is measured from the nearer end, so that a far tail keeps its precision.
+    """
+    near = np.minimum(latent, span - latent)
+    log_least, log_most = special.log_ndtr((near - span) / sigma), special.log_ndtr(near / sigma)
+    log_level = log_most + np.log1p(quantile * np.expm1(log_least - log_most))
+    inwards = np.clip(near - sigma * special.ndtri_exp(log_level), 0, span)
+    return np.where(2 * latent < span, inwards, span - inwards)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from core.errors import counted
 from core.ssm.cohort import Cohort
 from core.ssm.metrics import CLEAR, mean_and_error
+from core.words import counted
 
 FEWEST_LEAVERS = 5
 ASSUMPTION = (
@@ -41,7 +41,7 @@ class DropOut:
 def drop_out(cohort: Cohort) -> DropOut:
     """A patient left early if she was last seen before the last scheduled visit."""
     study, visits = cohort.study, cohort.visits
-    times = study.times(study.steps(visits["time"].to_numpy()).round())
+    times = study.nearest(visits["time"])
     visits = visits.assign(time=times, left=~visits["patient"].duplicated(keep="last"))
     visits = visits[times < cohort.schedule.max(initial=study.start)]
     by_visit = visits.groupby(["time", "left"], as_index=False).agg(

@@ -10,7 +10,7 @@ from core.ssm.covariates import categories_of
 from core.ssm.draws import Subject
 from core.ssm.flexible.forecast import Flexible
 from core.ssm.forecast import Forecaster
-from core.ssm.paper_forecast import Paper
+from core.ssm.paper.forecast import Paper
 
 COLUMNS = ["column", "contrast", "effect", "lower90", "upper90", "p_matters"]
 

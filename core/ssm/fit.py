@@ -9,10 +9,11 @@ import pandas as pd
 import xarray as xr
 from pydantic import Field, PositiveFloat
 
-from core.errors import InputError, counted
+from core.errors import InputError
 from core.records import Frozen
 from core.ssm.cohort import Cohort
 from core.ssm.covariates import Covariate
+from core.words import counted
 
 MODEL_VERSION = 1  # raise it when the same request would give another answer
 POPULATION = ("sigma_meas", "sigma_lat", "mu_alpha", "phi_alpha", "mu_inf", "sigma_inf")

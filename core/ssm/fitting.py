@@ -26,7 +26,7 @@ from core.ssm.fit import POPULATION, STATE_SPACE, Convergence, Fit, Settings, na
 from core.ssm.flexible.formulas import SCALARS
 from core.ssm.flexible.model import flexible_data, flexible_model
 from core.ssm.mmrm import mmrm_estimates
-from core.ssm.paper import paper_data, paper_model
+from core.ssm.paper.model import paper_data, paper_model
 from core.ssm.references import reference_posterior
 
 CHAINS = 4

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.ssm.cohort import MAX_STEPS, History, Study
 from core.ssm.covariates import design_matrix
@@ -20,8 +21,7 @@ from core.ssm.draws import Forecast, Subject
 from core.ssm.fit import Fit
 from core.ssm.flexible.forecast import Flexible
 from core.ssm.mmrm import MMRM
-from core.ssm.nodes import Floats
-from core.ssm.paper_forecast import Paper
+from core.ssm.paper.forecast import Paper
 from core.ssm.references import Reference
 
 FEWEST_STEPS_AHEAD = 6

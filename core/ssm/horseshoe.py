@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from core.ssm.nodes import Floats
+from core.arrays import Floats
 
 EXPECTED_EFFECTS = 5
 

@@ -7,8 +7,8 @@ from zlib import crc32
 import numba
 
 _OPTIONS = {"fastmath": {"arcp", "contract", "nsz"}, "error_model": "numpy"}
-_SHARED = ("jit.py", "nodes.py", "steps.py", "vector_math.py")
-SHARED_VERSION = crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED))
+_SHARED = ("jit.py", "paper/nodes.py", "paper/steps.py", "paper/vector_math.py")
+SHARED_VERSION = crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _SHARED))
 
 
 def inlined(function: Any) -> Any:

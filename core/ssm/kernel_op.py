@@ -11,9 +11,9 @@ from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
-from core.ssm import kernel
 from core.ssm.flexible import kernel as flexible_kernel
 from core.ssm.jit import SHARED_VERSION
+from core.ssm.paper import kernel
 
 log_density, log_likelihood = kernel.log_density, flexible_kernel.log_likelihood
 

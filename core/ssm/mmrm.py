@@ -11,11 +11,11 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.ssm.cohort import Cohort, History, Study
 from core.ssm.draws import Forecast, Subject
 from core.ssm.fit import Fit
-from core.ssm.nodes import Floats
 
 DRAWS = 2_000
 MOST_VISITS = 20

@@ -5,18 +5,19 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from core.arrays import Floats
 from core.running import Listener, each, unheard
 from core.ssm.cohort import Cohort
 from core.ssm.draws import Forecast
 from core.ssm.fit import Fit
 from core.ssm.forecast import Forecaster
-from core.ssm.nodes import Floats
 from core.ssm.scales import Response, Scale
 
 QUANTILES = {"lower90": 0.05, "lower50": 0.25, "median": 0.5, "upper50": 0.75, "upper90": 0.95}
 IMPROVED, WORSENED = "p[improved]", "p[worsened]"
 TOLERANCE = 1e-9  # so that a score exactly at a threshold meets it
 STEPS_PAST_THE_DATA = 2
+DETECTABLE = 1.96 * 2**0.5  # times the noise of one measurement
 MISS_ERRORS = 2.5  # standard errors
 
 
@@ -38,7 +39,7 @@ def detectable_change(fit: Fit) -> float:
     """The difference that two measurements of an unchanged patient exceed one time in twenty."""
     means = fit.summary.set_index("parameter")["mean"]
     # A reference model has no measurement noise, so there the paper's prior guess stands in.
-    return 1.96 * 2**0.5 * float(means.get("sigma_meas", fit.cohort.study.scale.span / 20))
+    return DETECTABLE * float(means.get("sigma_meas", fit.cohort.study.scale.span / 20))
 
 
 def improvement(scale: Scale, baseline: Floats | float, scores: Floats) -> Floats:
@@ -104,12 +105,12 @@ def observed_course(cohort: Cohort, response: Response) -> pd.DataFrame:
     For this summary alone, a visit off the grid counts at the nearest step.
     """
     study, visits = cohort.study, cohort.visits
-    steps = study.steps(visits["time"].to_numpy())
+    times = study.nearest(visits["time"])
     baseline = visits.groupby("patient")["score"].transform("first")
     nearest = visits.assign(
         arm=visits["patient"].map(cohort.arms),
-        time=study.times(steps.round()),
-        distance=abs(steps - steps.round()),
+        time=times,
+        distance=abs(visits["time"] - times),
         responded=responded(study.scale, response, baseline, visits["score"]),
     )
     nearest = nearest.sort_values("distance", kind="stable").drop_duplicates(["patient", "time"])

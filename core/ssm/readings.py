@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from core.arrays import Floats
 from core.ssm.cohort import Study
 from core.ssm.draws import Subject
 from core.ssm.flexible.forecast import Flexible
 from core.ssm.forecast import Forecaster
-from core.ssm.nodes import Floats
+from core.ssm.outcomes import DETECTABLE
 
 PRIORS = {
     "noise": "Typical noise",
@@ -49,7 +50,7 @@ def plain_parameters(forecaster: Forecaster) -> pd.DataFrame:
         *own,
         ("Spread of long-run levels", draws["sigma_inf"], "points",
          "How much patients differ in where they settle."),
-        ("Smallest detectable change", 1.96 * np.sqrt(2) * draws["sigma_meas"], "points",
+        ("Smallest detectable change", DETECTABLE * draws["sigma_meas"], "points",
          "Two scores of an unchanged patient differ by less, 19 times in 20 (1.96 × √2 × noise)."),
     ]  # fmt: skip
     return pd.DataFrame(

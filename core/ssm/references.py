@@ -16,11 +16,10 @@ from typing import Self
 import numpy as np
 from scipy import optimize, special, stats
 
+from core.arrays import Floats
 from core.ssm.cohort import Cohort, History, Study
-from core.ssm.draws import Forecast, Subject, posterior_draws, softened, truncated_below
+from core.ssm.draws import Forecast, Subject, measure, posterior_draws, softened, truncated_below
 from core.ssm.fit import Fit
-from core.ssm.nodes import Floats
-from core.ssm.simulate import measure
 
 DRAWS = 2_000
 ALPHA_EDGES = np.sin(np.linspace(0, np.pi / 2, 41)) ** 1.5  # finest near 1, where it matters most

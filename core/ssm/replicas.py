@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.ssm.cohort import Cohort
+from core.ssm.draws import measure
 from core.ssm.fit import POPULATION
 from core.ssm.flexible.forecast import Flexible
 from core.ssm.forecast import Forecaster
-from core.ssm.nodes import Floats
-from core.ssm.paper_forecast import Paper
-from core.ssm.simulate import Truth, measure, simulate_paths
+from core.ssm.paper.forecast import Paper
+from core.ssm.paper.simulate import Truth, simulate_paths
 
 
 def simulated_scores(

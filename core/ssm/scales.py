@@ -5,8 +5,8 @@ from typing import Self
 
 from pydantic import model_validator
 
+from core.arrays import Floats
 from core.records import Frozen
-from core.ssm.nodes import Floats
 
 
 class Band(Frozen):

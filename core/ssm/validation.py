@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.running import Listener, each, unheard
 from core.ssm.cohort import Cohort, History
@@ -18,7 +19,6 @@ from core.ssm.fit import STATE_SPACE, ModelName, Settings
 from core.ssm.fitting import attempts
 from core.ssm.forecast import Forecaster
 from core.ssm.metrics import WITHOUT, Plan, small_error
-from core.ssm.nodes import Floats
 
 DRAWS = 250  # a chain; a fold's forecasts need far fewer than a fit's intervals
 MOST_CUTOFFS = MOST_AHEAD = 12  # for one patient; more are thinned evenly

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from core.errors import InputError, Question, counted, listing
+from core.errors import InputError, Question
 from core.tables.barcodes import FIRST_NORMAL_CODE, is_tcga, match, patient_of, sample_code
 from core.tables.table import Table, plain
 from core.tables.values import (
@@ -21,6 +21,7 @@ from core.tables.values import (
     to_numbers,
     without_missing,
 )
+from core.words import counted, listing
 
 type Repeats = Literal["first", "mean"]
 

@@ -1,14 +1,17 @@
 """The one way in for a file. Its first bytes, not its name, tell its format."""
 
 from dataclasses import replace
+from pathlib import Path
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.tables.delimited import decode, read_grid
+from core.tables.files import read_bytes
 from core.tables.header import NoTable, table_from_grid
 from core.tables.statistical import read_labelled, read_parquet
 from core.tables.table import Note, Table, plain
 from core.tables.unpacking import apart, as_input_error, unzipped
 from core.tables.workbooks import read_sheets
+from core.words import listing
 
 FORMATS = {
     "Excel": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
@@ -37,6 +40,10 @@ def read_tables(data: bytes, name: str, encoding: str | None = None) -> list[Tab
         if kind == "Excel":
             return apart(len(data), _sheets, data, name)
         return [apart(len(data), read_labelled, data, name, kind)]
+
+
+def read_file(path: Path, encoding: str | None = None) -> list[Table]:
+    return read_tables(read_bytes(path), path.name, encoding)
 
 
 def read_table(data: bytes, name: str, sheet: str | None = None) -> Table:

@@ -4,8 +4,9 @@ import re
 
 import pandas as pd
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.tables.values import without_missing
+from core.words import listing
 
 _DEAD = r"(\d:)?(dead|deceased|died|death)( .*)?"
 _ALIVE = r"(\d:)?(alive|living|censored|lost to follow.?up)( .*)?"

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from core.errors import InputError, listing
+from core.errors import InputError
+from core.words import listing
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 25_000

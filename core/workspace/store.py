@@ -1,6 +1,5 @@
 """One user's saved work."""
 
-import json
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -8,11 +7,11 @@ from typing import Self
 
 import pandas as pd
 
-from core.errors import InputError
 from core.rbn.json_format import MAX_BYTES, from_json, to_json
 from core.rbn.learning.spec import Spec
 from core.rbn.model import RBN
 from core.rbn.scenario import Scenario
+from core.records import parse_json
 from core.ssm.cohort import Cohort
 from core.ssm.covariates import plan_covariates, unshrunk_terms
 from core.ssm.fit import Settings, prior_values
@@ -42,11 +41,8 @@ class SavedScenario:
         return self.path.name.partition(".")[0]
 
     def scenario(self) -> Scenario:
-        try:
-            content = json.loads(read_bytes(self.path))
-        except ValueError as error:
-            raise InputError(f"The scenario {self.path.stem} is damaged.") from error
-        return Scenario.checked(content, f"The scenario {self.path.stem}")
+        what = f"The scenario {self.path.stem}"
+        return Scenario.checked(parse_json(read_bytes(self.path), what), what)
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)

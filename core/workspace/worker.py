@@ -62,7 +62,7 @@ def run(job: Job, listen: Listener = unheard) -> None:
 
 def main() -> None:
     from core.ssm.fitting import compiled_model
-    from core.ssm.paper_forecast import warm_up
+    from core.ssm.paper.forecast import warm_up
 
     folders: SimpleQueue[str | None] = SimpleQueue()
 

@@ -4,10 +4,10 @@ from typing import Literal
 
 import streamlit as st
 
-from core.errors import listing
 from core.figures.cohort import course
 from core.ssm.outcomes import missed_times, modelled_course, observed_course
 from core.ssm.scales import Response
+from core.words import listing
 from pages.shared.charts import chart
 from pages.shared.state import Loaded
 from pages.shared.text import md

@@ -3,12 +3,12 @@
 import numpy as np
 import streamlit as st
 
-from core.errors import counted
 from core.figures.chains import prior_and_posterior, rank_plot, trace_plot
 from core.figures.comparisons import forest, labelled_lines, predictive_chart
 from core.ssm.dropout import ASSUMPTION, drop_out
 from core.ssm.fit import MAX_DRAWS, MAX_R_HAT, MIN_ESS, Settings, named_draws, prior_values
 from core.ssm.readings import PRIORS, plain_parameters, predictive_reading, recovery_reading
+from core.words import counted
 from core.workspace.saved_analysis import SavedAnalysis
 from pages.shared import analyses, state
 from pages.shared.charts import chart

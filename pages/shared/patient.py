@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.errors import InputError, listing
+from core.arrays import Floats
+from core.errors import InputError
 from core.figures.fan import chance_bars, fan_chart
 from core.figures.style import forecast_percent
 from core.ssm.cohort import History, Study
 from core.ssm.draws import Forecast
 from core.ssm.fit import Fit
 from core.ssm.forecast import check_history
-from core.ssm.nodes import Floats
 from core.ssm.outcomes import (
     IMPROVED,
     STEPS_PAST_THE_DATA,
@@ -24,6 +24,7 @@ from core.ssm.outcomes import (
     outcomes,
 )
 from core.ssm.readings import forecast_reading, score_words
+from core.words import listing
 from pages.shared import address
 from pages.shared.charts import chart
 from pages.shared.state import Loaded

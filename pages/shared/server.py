@@ -85,7 +85,7 @@ async def lifespan(_: Any) -> AsyncIterator[None]:
 
 def _warm_up() -> None:
     """Load the forecaster's compiled code before the first click needs it."""
-    from core.ssm.paper_forecast import warm_up
+    from core.ssm.paper.forecast import warm_up
 
     warm_up()
 

@@ -13,7 +13,7 @@ import nutpie
 
 from core.ssm.fit import POPULATION, Priors
 from core.ssm.fitting import compiled_model
-from core.ssm.paper import paper_data
+from core.ssm.paper.model import paper_data
 from tests.real_data import real_cohort
 from tests.ssm.plain_model import fast_plain_model
 

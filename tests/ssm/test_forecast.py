@@ -13,7 +13,7 @@ from core.ssm.fit import Settings
 from core.ssm.fitting import fit_cohort
 from core.ssm.forecast import Forecaster
 from core.ssm.intake.reading import read_cohort
-from core.ssm.paper_forecast import ISLANDS, Patient, Population
+from core.ssm.paper.forecast import ISLANDS, Patient, Population
 from core.ssm.scales import Scale
 from core.tables.reading import read_table
 

@@ -4,10 +4,11 @@ import pytest
 from scipy import stats
 
 from core.ssm.cohort import Cohort, Study
+from core.ssm.draws import measure
 from core.ssm.forecast import Forecast, Forecaster
 from core.ssm.outcomes import cohort_outcomes, observed_course, outcomes
+from core.ssm.paper.simulate import Truth, simulate_paths
 from core.ssm.scales import Scale, known_scale
-from core.ssm.simulate import Truth, measure, simulate_paths
 
 
 def at_one_time(scale, scores, baseline, change):

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.rbn.learning.patients import YEARS, Coding, gather, groups_of
 from core.rbn.learning.spec import MAX_STATES, Measure, Outside, Spec, Survival
 from core.tables.merging import Merged, Sheet
 from core.tables.table import plain
 from core.tables.values import to_numbers
+from core.words import listing
 
 # What cBioPortal, GDC, Xena, GEO and TCGA's own tables call each thing, the likeliest first.
 _AJCC = "American Joint Committee on Cancer"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from itertools import combinations, permutations
 
-from core.rbn.learning.spec import Arrow
+from core.rbn.model import Arrow
 
 
 def undecided(arrows: Collection[Arrow], may_turn: Callable[[str, str], bool]) -> set[Arrow]:

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from core.arrays import Floats
 from core.rbn.factors import conditional, within_net
 from core.rbn.learning.hazards import FollowUp, survival_table
 from core.rbn.learning.patients import seen_states
 from core.rbn.learning.spec import Spec
 from core.rbn.learning.structure import basis_of
-from core.rbn.model import RBN, TOP, Floats, Place, Table
+from core.rbn.model import RBN, TOP, Place, Table
 from core.rbn.network import Network
 
 POOLED_PATIENTS = 4.0  # the weight, in each row, of what is seen across all rows or nets

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from core.rbn.model import Floats
+from core.arrays import Floats
 from core.rbn.uncertainty import from_cumulative, indicators
 
 CATEGORY_SD = 0.5  # of a log hazard ratio

@@ -11,9 +11,9 @@ from core.rbn.checks import check, check_table_size
 from core.rbn.learning.estimation import estimate_tables
 from core.rbn.learning.hazards import FollowUp
 from core.rbn.learning.patients import DIED, TIME, Coding, groups_of, key
-from core.rbn.learning.spec import Arrow, Spec
+from core.rbn.learning.spec import Spec
 from core.rbn.learning.structure import learn_arrows
-from core.rbn.model import RBN, TOP, About, Net, Place, Support, Table, Variable
+from core.rbn.model import RBN, TOP, About, Arrow, Net, Place, Support, Table, Variable
 from core.running import Listener, Progress, unheard, within
 from core.words import spoken
 

@@ -8,13 +8,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from core.errors import InputError, listing
+from core.arrays import Floats
+from core.errors import InputError
 from core.rbn.learning.spec import MAX_STATES, Measure, Spec, check_spec
-from core.rbn.model import Floats
 from core.rbn.scoring import UNOBSERVED, as_likelihoods
 from core.tables.merging import Merged
 from core.tables.survival import to_died
 from core.tables.values import spelling, to_categories, to_numbers
+from core.words import listing
 
 MIN_PATIENTS, MAX_PATIENTS = 10, 200_000
 YEARS = {"day": 1 / 365.25, "week": 7 / 365.25, "month": 1 / 12, "year": 1.0}

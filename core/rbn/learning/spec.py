@@ -9,17 +9,16 @@ from typing import Literal, Self
 import networkx as nx
 from pydantic import Field
 
-from core.errors import InputError, listing
-from core.rbn.model import ABSENT, TOP, Place
-from core.records import Frozen
+from core.errors import InputError
+from core.rbn.model import ABSENT, TOP, Arrow, Place
+from core.records import Frozen, parse_json
+from core.words import listing
 
 MAX_VARIABLES = 300
 MAX_PEERS = 60
 MAX_STATES = 12
 MAX_SUPERIORS = 3
 MAX_PARENTS = 6
-
-type Arrow = tuple[str, str]
 
 
 class Measure(Frozen):
@@ -207,10 +206,7 @@ class Spec(Frozen):
 
 
 def spec_from_json(data: bytes | str) -> Spec:
-    try:
-        content = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"The specification is not valid JSON: {error}.") from error
+    content = parse_json(data, "The specification")
     return check_spec(Spec.checked(content, "The specification"))
 
 

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from core.arrays import Floats
 from core.rbn.learning import hazards
 from core.rbn.learning.directions import undecided
 from core.rbn.learning.patients import seen_states
 from core.rbn.learning.search import search
-from core.rbn.learning.spec import Arrow, Spec
-from core.rbn.model import TOP, Floats, Place, Support
+from core.rbn.learning.spec import Spec
+from core.rbn.model import TOP, Arrow, Place, Support
 from core.running import Listener, each
 
 type Arrows = dict[Arrow, bool]  # whether the data would keep each, if it were not required

@@ -14,6 +14,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.metrics import brier_score, concordance_index_censored
 from sksurv.util import Surv
 
+from core.arrays import Floats
 from core.errors import InputError
 from core.rbn.learning.learn import learn
 from core.rbn.learning.patients import DIED, TIME, Coding, seen_states
@@ -28,7 +29,7 @@ from core.rbn.learning.verdicts import (
     OUTSIDE,
     Validation,
 )
-from core.rbn.model import RBN, Floats
+from core.rbn.model import RBN
 from core.rbn.network import Network
 from core.running import Listener, each, unheard
 

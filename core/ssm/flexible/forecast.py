@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from core.arrays import Floats
 from core.ssm.cohort import History, Study
 from core.ssm.draws import Forecast, Subject, posterior_draws, reweighted
 from core.ssm.fit import Fit
 from core.ssm.flexible import formulas
 from core.ssm.flexible.formulas import BEND_SD, SIZES, Frame, Parameters, warped
-from core.ssm.nodes import Floats
 
 DRAWS = 2_000
 CENSORED_SWEEPS = 12

@@ -20,9 +20,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from core.arrays import Floats
 from core.ssm.cohort import Cohort
 from core.ssm.fit import Priors, prior_values
-from core.ssm.nodes import Floats
 
 type Parameters = Mapping[str, Any]
 

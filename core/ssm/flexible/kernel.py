@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from core.arrays import Floats
 from core.ssm.flexible.formulas import SIZES
 from core.ssm.jit import compiled
-from core.ssm.nodes import Floats
 
 # The columns of `visits`. All but the last are row numbers in other arrays.
 VALUE, CELL, GAP, PATIENT, IS_LAST = range(5)

@@ -11,13 +11,13 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
+from core.arrays import Floats
 from core.ssm.cohort import Cohort
 from core.ssm.fit import Priors, prior_values
 from core.ssm.flexible import formulas
 from core.ssm.flexible.formulas import SCALARS, START_SD, Frame, warped
 from core.ssm.horseshoe import horseshoe, horseshoe_data
 from core.ssm.kernel_op import flexible_likelihood
-from core.ssm.nodes import Floats
 
 TYPICAL_NOISE = 0.6  # in sds of the score. It shapes the sampler's coordinates, and no result.
 DIMS = ("scalar", "term", "censored", "covariate")

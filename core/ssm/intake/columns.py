@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from core.errors import Question, listing
+from core.errors import Question
 from core.ssm.scales import known_scale
 from core.tables.dates import looks_dated
 from core.tables.table import Table, plain
 from core.tables.values import looks_numeric, without_missing
+from core.words import listing
 
 MAX_ARMS = 8
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.ssm.intake.columns import guess_patient
 from core.ssm.intake.patients import joined_key, loosely, steady_columns
 from core.tables.table import Note, Table, plain
+from core.words import listing
 
 
 def join_baseline(table: Table, other: Table, key: tuple[str, ...], patients: pd.Series) -> Table:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.ssm.intake.columns import guess_score, guess_time, time_candidates
 from core.ssm.intake.mapping import Mapping
 from core.ssm.intake.wide import Family, choose_family, dates_beside, families
 from core.ssm.scales import known_scale
 from core.tables.table import Note, Table, plain
 from core.tables.values import to_numbers, without_missing
+from core.words import listing
 
 _BASELINE = "basval|base|baseline|bl"
 

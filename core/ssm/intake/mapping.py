@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import PositiveFloat
 
 from core.errors import InputError
-from core.records import Frozen
+from core.records import Frozen, parse_json
 from core.tables.dates import DateOrder
 from core.tables.values import DecimalMark
 
@@ -49,10 +49,7 @@ def mapping_to_json(mapping: Mapping) -> str:
 
 
 def mapping_from_json(data: bytes) -> Mapping:
-    try:
-        content = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"The mapping is not valid JSON: {error}.") from error
+    content = parse_json(data, "The mapping")
     if not isinstance(content, dict) or {key: content.pop(key, None) for key in HEADING} != HEADING:
         raise InputError("This is not a saved mapping, or it is from a later Undercurrent.")
     return Mapping.checked(content, "The saved mapping")

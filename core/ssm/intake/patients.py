@@ -4,12 +4,13 @@ import re
 
 import pandas as pd
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.ssm.intake.columns import SITE_NAMES, guess_patient, named, time_candidates
 from core.ssm.intake.mapping import Mapping
 from core.ssm.intake.scores import read_numbers, refuse_likely_codes
 from core.tables.table import Note, Table, name_rows
 from core.tables.values import by_distinct, looks_numeric, to_categories, without_missing
+from core.words import listing
 
 KEY_JOINER = "/"
 

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.ssm.cohort import Cohort, Study, check_patients
 from core.ssm.intake.columns import MAX_ARMS, guess_arm, guess_score, guess_time, is_fair_covariate
 from core.ssm.intake.joining import join_baseline
@@ -27,6 +27,7 @@ from core.ssm.intake.wide import choose_family, families
 from core.tables.reading import choose_sheet
 from core.tables.table import Note, Table
 from core.tables.values import table_decimal_mark
+from core.words import listing
 
 
 @dataclass(frozen=True, eq=False)

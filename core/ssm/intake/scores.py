@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.ssm.intake.mapping import Mapping
 from core.ssm.scales import Scale, known_scale
 from core.tables.table import Note, name_rows
 from core.tables.values import to_numbers
+from core.words import listing
 
 REAL = "not "  # among the missing codes, "not 99" says that 99 is none
 MISSING_CODES = (-9999, -999, -99, -88, -9, -1, 88, 99, 777, 888, 998, 999, 9998, 9999, 99999)

@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.ssm.intake.mapping import Mapping
 from core.ssm.scales import known_scale
 from core.tables.table import Note, Table, plain
 from core.tables.values import to_categories
+from core.words import listing
 
 REDCAP_ARM = "REDCap arm"
 _SUMMARY = r"(?i)(mean|average|median|sd|std|stdev|sem|totals?|sum|count|min|max)[.:]?"

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from core.errors import InputError, Question, listing
+from core.errors import InputError, Question
 from core.ssm.intake.labels import UNIT_WORDS, LabelTime, label_times, word
 from core.ssm.intake.mapping import Mapping
 from core.tables.dates import looks_dated, to_dates
 from core.tables.table import Note
 from core.tables.values import by_distinct, looks_numeric, to_numbers
+from core.words import listing
 
 DAYS_IN = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
 ROUND_STEPS = {"day": (1, 2, 3, 7, 14, 28, 56, 91, 182, 365), "week": (1 / 7, 1, 2, 4, 8, 13, 26)}

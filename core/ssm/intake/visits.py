@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from core.errors import InputError, listing
+from core.errors import InputError
 from core.ssm.intake.layout import Layout, baseline_column
 from core.ssm.intake.patients import unify_spellings
 from core.ssm.intake.scores import read_numbers, read_scale, without_repeats
@@ -12,6 +12,7 @@ from core.ssm.intake.times import Times, from_baseline, read_times
 from core.ssm.scales import Scale
 from core.tables.table import Note, Table
 from core.tables.values import without_missing
+from core.words import listing
 
 LONG_FOLLOW_UP = 4  # times the usual, which may be a mistyped year
 

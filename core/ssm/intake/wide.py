@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from core.errors import Question, listing
+from core.errors import Question
 from core.ssm.intake.columns import mostly_numeric
 from core.ssm.intake.labels import BASELINE_WORDS, UNIT_WORDS, word
 from core.ssm.scales import known_scale
 from core.tables.table import Table, plain
 from core.tables.values import looks_numeric
+from core.words import listing
 
 UNNAMED = "score"  # of columns such as 'Week 4', which do not say what was measured
 

@@ -3,11 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from core.errors import counted, listing
 from core.rbn.scoring import score_patients
 from core.tables.export import to_csv
 from core.tables.reading import read_tables
-from core.words import percent
+from core.words import counted, listing, percent
 from pages.shared.asking.desk import Desk
 from pages.shared.text import md
 from pages.shared.widgets import answer, csv_button, results_table

@@ -9,6 +9,7 @@ import streamlit as st
 
 from core.figures.network import net_figure
 from core.rbn import editing
+from core.rbn.factors import unrounded
 from core.rbn.model import TOP, Place
 from core.rbn.neighbourhood import MOST_DRAWN
 from core.rbn.network import Network
@@ -24,7 +25,6 @@ ARROW_CHANGES = {
     "Reverse": editing.reverse_arrow,
     "Remove": editing.remove_arrow,
 }
-TYPED_ROUNDING = 0.002
 
 
 def show(_: Draft) -> None:
@@ -84,6 +84,4 @@ def _table_editor(network: Network, place: Place, name: str, key: str) -> np.nda
         column_config=dict.fromkeys(states, number),
         key=f"table {place} {name} {key}",
     )
-    typed = edited.to_numpy(float).reshape(table.probabilities.shape)
-    totals = typed.sum(axis=-1, keepdims=True)
-    return typed / np.where(abs(totals - 1) <= TYPED_ROUNDING, totals, 1)
+    return unrounded(edited.to_numpy(float).reshape(table.probabilities.shape))

@@ -2,10 +2,12 @@
 
 import streamlit as st
 
-from core.errors import InputError, Question, counted, listing
+from core.errors import InputError, Question
 from core.figures.network import levels_figure
+from core.rbn import sentences
 from core.rbn.learning.adapting import outside_patients
 from core.rbn.neighbourhood import MOST_DRAWN
+from core.words import counted, listing
 from core.workspace.jobs import Job
 from pages.shared import state
 from pages.shared.building import rules, variables
@@ -52,7 +54,7 @@ def _lead(draft: Draft) -> None:
     ready = draft.ready()
     rbn = ready.outline
     with st.container(horizontal=True, vertical_alignment="center"):
-        size = f"{counted(len(rbn.variables), 'variable')} on {counted(len(rbn.levels), 'level')}"
+        size = sentences.size(rbn)
         answer(f"{size}, for {counted(len(ready.patients), 'patient')}.")
         st.button("Learn the network", type="primary", on_click=_learn, args=(draft,))
     if not draft.own:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.errors import counted
 from core.figures.network import levels_figure
 from core.figures.survival import calibration_chart, survival_curves
 from core.rbn.learning.spec import spec_to_json
 from core.rbn.learning.verdicts import arrows_table, hierarchy_verdict, validation_verdict
 from core.rbn.model import RBN
 from core.rbn.neighbourhood import MOST_DRAWN
+from core.words import counted
 from core.workspace.saved_build import SavedBuild
 from pages.shared import jobs, networks, state
 from pages.shared.building.draft import MODEL, Draft, go_to

@@ -5,12 +5,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from core.errors import InputError, counted, listing
+from core.errors import InputError
 from core.rbn.learning.adapting import locate
 from core.rbn.learning.gene_sets import GENE_SETS
 from core.rbn.learning.patients import groups_of
 from core.rbn.learning.spec import MAX_STATES, Measure
 from core.tables.values import to_numbers
+from core.words import counted, listing
 from pages.shared.building.draft import Draft, guarded
 from pages.shared.text import md
 

@@ -1,6 +1,6 @@
 """The `paper` model of Hurault et al. (2022, doi 10.1002/ski2.77), as PyMC holds it.
 
-The priors are here. The latent paths and the measurements are in core.ssm.kernel. No size or
+The priors are here. The latent paths and the measurements are in core.ssm.paper.kernel. No size or
 range is fixed, so one compiled model serves every cohort. Each free variable is scaled so that
 zero is a plausible start.
 """
@@ -11,12 +11,13 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from core.arrays import Floats
 from core.ssm.cohort import Cohort
 from core.ssm.fit import Priors, prior_values
 from core.ssm.horseshoe import horseshoe, horseshoe_data
 from core.ssm.kernel_op import paper_density
-from core.ssm.nodes import Floats, cohort_nodes
-from core.ssm.steps import wall_unit
+from core.ssm.paper.nodes import cohort_nodes
+from core.ssm.paper.steps import wall_unit
 
 UNSHRUNK_SD = 1 / 20  # of the range, a step
 

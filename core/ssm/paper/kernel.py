@@ -20,9 +20,10 @@ from typing import Any
 
 import numpy as np
 
+from core.arrays import Floats
 from core.ssm.jit import compiled, inlined
-from core.ssm.nodes import LANES, NODE_ROW, Floats, lanes
-from core.ssm.steps import (
+from core.ssm.paper.nodes import LANES, NODE_ROW, lanes
+from core.ssm.paper.steps import (
     LOG_SQRT_2PI,
     Message,
     baseline_prior,
@@ -32,7 +33,7 @@ from core.ssm.steps import (
     pass_back,
     transition,
 )
-from core.ssm.vector_math import log
+from core.ssm.paper.vector_math import log
 
 CELL = np.dtype(
     lanes("keep", "gain", "variance")  # the transition into the node

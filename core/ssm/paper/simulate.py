@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from core.arrays import Floats
 from core.errors import InputError
-from core.ssm.nodes import Floats
-from core.ssm.steps import WALL_MARGIN, baseline_prior, wall_unit
+from core.ssm.paper.steps import WALL_MARGIN, baseline_prior, wall_unit
 
 MAX_TRIES = 20_000
 
@@ -49,15 +49,3 @@ def simulate_paths(
         if not len(waiting):
             return paths
     raise InputError("With these parameters, simulated patients hardly ever stay within the range.")
-
-
-def measure(quantile: Floats, latent: Floats, sigma: Floats | float, span: float) -> Floats:
-    """That quantile of the recorded score: Normal(latent, sigma), truncated to the range.
-
-    It is measured from the nearer end, so that a far tail keeps its precision.
-    """
-    near = np.minimum(latent, span - latent)
-    log_least, log_most = special.log_ndtr((near - span) / sigma), special.log_ndtr(near / sigma)
-    log_level = log_most + np.log1p(quantile * np.expm1(log_least - log_most))
-    inwards = np.clip(near - sigma * special.ndtri_exp(log_level), 0, span)
-    return np.where(2 * latent < span, inwards, span - inwards)

@@ -15,7 +15,7 @@ held as the tuple (xx, xb, bb, x1, b1).
 import math
 
 from core.ssm.jit import inlined
-from core.ssm.vector_math import exp, log, tail_ratio
+from core.ssm.paper.vector_math import exp, log, tail_ratio
 
 type Message = tuple[float, float, float, float, float]
 

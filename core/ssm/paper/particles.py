@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from core.arrays import Floats
 from core.ssm.jit import compiled
-from core.ssm.nodes import Floats
-from core.ssm.steps import (
+from core.ssm.paper.steps import (
     LOG_SQRT_2PI,
     baseline_prior,
     condition,
@@ -25,7 +25,7 @@ from core.ssm.steps import (
     transition,
     wall_unit,
 )
-from core.ssm.vector_math import exp, log
+from core.ssm.paper.vector_math import exp, log
 
 KEEP, GAIN, VARIANCE, XB, X1, SHRINK = range(6)
 STAND_IN_POINTS = 48

@@ -10,13 +10,13 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from core.arrays import Floats
 from core.ssm.cohort import History, Study
-from core.ssm.draws import Forecast, Subject, posterior_draws, softened, truncated_below
+from core.ssm.draws import Forecast, Subject, measure, posterior_draws, softened, truncated_below
 from core.ssm.fit import POPULATION, Fit
-from core.ssm.nodes import Floats, patient_nodes
-from core.ssm.particles import resample, run_islands
+from core.ssm.paper.nodes import patient_nodes
+from core.ssm.paper.particles import resample, run_islands
 from core.ssm.scales import Scale
-from core.ssm.simulate import measure
 
 ISLANDS = 512
 PARTICLES = 24

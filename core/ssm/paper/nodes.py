@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-type Floats = NDArray[np.float64]
+from core.arrays import Floats
+from core.ssm.cohort import STEP_DECIMALS
 
-STEP_DECIMALS = 9  # so that 0.3 / 0.1 is on the grid
 LANES = 16  # patients that the processor works on at once
 
 

@@ -1,0 +1,1 @@
+"""The `paper` model, of Hurault et al. (2022)."""
