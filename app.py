@@ -1,12 +1,10 @@
 """Undercurrent's navigation."""
 
-from pathlib import Path
-
 import streamlit as st
 
-from pages.shared import address, charts, look, server, tour
+from pages.shared import address, charts, look, server, state, tour
+from pages.shared.problems import errors_shown
 
-PAGES = Path(__file__).parent / "pages"
 # Without an icon of our own, the browser would fetch each page's from a font server.
 ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32" fill="none" stroke-width="4">
 <path d="M2 11l7-6 7 9 7-8 7 5" stroke="#d55e00"/><path d="M2 24q7-7 14 0t14 0" stroke="#0072b2"/>
@@ -42,7 +40,7 @@ def main() -> None:
         {
             section: [
                 st.Page(
-                    PAGES / f"{title.lower()}.py",
+                    state.page(title.lower()),
                     title=title,
                     icon=f":material/{icon}:",
                     visibility="hidden" if title in hidden else "visible",
@@ -54,9 +52,9 @@ def main() -> None:
         expanded=True,
     )
     tour.guide()
-    body = st.container()
+    body = st.container(gap="xsmall")
     st.caption("Undercurrent is a research tool, not a medical device.")
-    with body, server.errors_shown():
+    with body, errors_shown():
         if page.title in hidden:
             st.info(f"The {page.title} page is hidden while presenting.")
         else:

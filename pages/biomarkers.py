@@ -11,13 +11,15 @@ from core.ssm.fit import STATE_SPACE
 from core.ssm.metrics import Plan, covariates_help
 from core.ssm.outcomes import meaningful_change, outcomes
 from core.workspace.saved_analysis import SavedAnalysis
-from pages.shared import analyses, look, state
+from pages.shared import look, state
 from pages.shared.building.draft import start_from
 from pages.shared.charts import chart
-from pages.shared.fits import finished_fit
-from pages.shared.patient import patient_choice
+from pages.shared.forecasting import analyses
+from pages.shared.forecasting.fits import finished_fit
+from pages.shared.forecasting.patient import patient_choice
+from pages.shared.problems import guarded
 from pages.shared.text import md
-from pages.shared.widgets import answer, results_table
+from pages.shared.widgets import answer, choose_view, results_table
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Biomarkers", anchor=False)
@@ -156,7 +158,7 @@ def details() -> None:
         settings = fit.settings.model_copy(update={"unshrunk": unshrunk})
         st.button(
             "Fit again",
-            on_click=state.start_fit,
+            on_click=guarded(state.start_fit),
             args=(cohort, settings),
             disabled=settings == fit.settings,
         )
@@ -169,7 +171,4 @@ VIEWS = {
 }
 if look.is_presenting():
     del VIEWS["Every covariate"]
-view = st.pills(
-    "Show", VIEWS, default="Do they improve forecasts?", required=True, label_visibility="collapsed"
-)
-VIEWS[view]()
+choose_view(VIEWS, "biomarkers_view")()

@@ -12,16 +12,19 @@ from core.ssm.outcomes import observed_course
 from core.tables.export import to_csv
 from core.tables.table import notes_table
 from core.words import counted, listing
-from pages.shared import mapping_form, state
+from pages.shared import state
 from pages.shared.charts import chart
-from pages.shared.clarifying import ask
+from pages.shared.forecasting import mapping_form
+from pages.shared.forecasting.clarifying import ask
+from pages.shared.forecasting.draft import Draft
+from pages.shared.problems import show_error
 from pages.shared.text import md
 from pages.shared.widgets import answer, csv_button
 
 
 def take_upload() -> None:
     if upload := st.session_state["upload"]:
-        st.session_state["draft"] = state.Draft([(upload.getvalue(), upload.name)], Mapping())
+        st.session_state["draft"] = Draft([(upload.getvalue(), upload.name)], Mapping())
     else:
         st.session_state.pop("draft", None)
 
@@ -66,7 +69,7 @@ def account(reading: Reading) -> None:
         )
 
 
-def confirm(draft: state.Draft) -> Reading | None:
+def confirm(draft: Draft) -> Reading | None:
     """The mapping's form. Returns the reading, unless something is still in the way."""
     table = None
     try:
@@ -77,7 +80,7 @@ def confirm(draft: state.Draft) -> Reading | None:
     except Question as question:
         ask(draft, question)
     except InputError as error:
-        st.error(md(error), icon=":material/error:")
+        show_error(error)
     if draft.earlier:
         st.button("Undo my last choice", on_click=draft.undo, icon=":material/undo:")
     if table is not None:
@@ -96,13 +99,10 @@ st.file_uploader(
     key="upload",
     on_change=take_upload,
 )
-if error := st.session_state.pop("mapping_error", None):
-    st.error(md(error), icon=":material/error:")
-
 if draft is None:
     with st.container(horizontal=True):
         if st.button("Use the simulated trial"):
-            st.session_state["draft"] = state.Draft([(trial_file(), FILE_NAME)], trial_mapping())
+            st.session_state["draft"] = Draft([(trial_file(), FILE_NAME)], trial_mapping())
             st.rerun()
         csv_button("A small template", template_file, "simulated-template.csv")
         csv_button("A template with biomarkers", trial_file, "simulated-eczema-trial.csv")
@@ -126,6 +126,6 @@ if reading:
             draft.fitted = True
             st.switch_page(state.page("fit"))
         except InputError as problem:
-            st.error(md(problem), icon=":material/error:")
+            show_error(problem)
     account(reading)
     picture(reading.cohort)

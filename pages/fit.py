@@ -5,11 +5,13 @@ import streamlit as st
 from core.ssm.fit import STATE_SPACE, Priors
 from core.words import counted
 from core.workspace.outputs import forecast_csv, summary_csv
-from pages.shared import fit_checks, state
-from pages.shared.course import show_course
-from pages.shared.fits import finished_fit
+from pages.shared import state
+from pages.shared.forecasting import fit_checks
+from pages.shared.forecasting.course import show_course
+from pages.shared.forecasting.fits import finished_fit
+from pages.shared.problems import guarded
 from pages.shared.text import md
-from pages.shared.widgets import answer, csv_button
+from pages.shared.widgets import answer, choose_view, csv_button
 
 FEW_PATIENTS = 10
 MODEL_NAMES = {"flexible": "Flexible model", "paper": "The paper's model"}
@@ -23,6 +25,7 @@ study, convergence = fit.cohort.study, fit.convergence
 key = f"model_{loaded.key}"
 
 
+@guarded
 def switch_model() -> None:
     """Priors are in one model's terms, so they do not carry over."""
     changes = {"model": st.session_state.pop(key), "priors": Priors()}
@@ -64,10 +67,7 @@ views = {
 }
 if fit.settings.model not in STATE_SPACE:
     views = {name: view for name, view in views.items() if name.endswith(("left?", "agree?"))}
-view = st.pills(
-    "Show", views, default=next(iter(views)), required=True, label_visibility="collapsed"
-)
-views[view](loaded)
+choose_view(views, "fit_view")(loaded)
 
 with st.container(horizontal=True):
     csv_button("Parameters", lambda: summary_csv(fit), study.file_name("summary.csv"))

@@ -18,7 +18,7 @@ from pages.shared import address, look
 from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance, save_buttons
 from pages.shared.text import md
-from pages.shared.widgets import answer
+from pages.shared.widgets import answer, steady
 
 opened = open_network("Flattening")
 rbn, network = opened.rbn, opened.network
@@ -94,12 +94,11 @@ elif assignment:
     sentence = "This is the network for one kind of patient. Switch a value to see what changes."
 else:
     sentence = "Nothing lies beneath this network's variables, so it is its own flattening."
-with st.container(height=68, border=False):  # fixed, so that the picture beneath stays still
+with steady():
     answer(sentence)
 if rbn.about.outcome:
     now, since = Scenario(findings=assignment), Scenario(findings=seen[0] or assignment)
-    with st.container(height=28, border=False):
-        st.markdown(md(questions.chance(network, now, Outcome.of(rbn), since)[0]))
+    st.markdown(md(questions.chance(network, now, Outcome.of(rbn), since)[0]))
 chart(flattening_figure(opened.drawn, flattening, marginals, before), "flattening")
 st.caption(
     "Bars show the chances for a patient known to have the chosen values. Solid arrows are "

@@ -12,7 +12,9 @@ from core.workspace.store import SavedNetwork, SavedScenario
 from core.workspace.study_file import unpack
 from pages.shared import look, networks, server, state, tour
 from pages.shared.building.draft import RESULT, go_to
-from pages.shared.fits import open_trial
+from pages.shared.forecasting.fits import open_trial
+from pages.shared.forecasting.loaded import load
+from pages.shared.problems import guarded
 from pages.shared.text import md
 
 type Saved = SavedFit | SavedBuild | SavedNetwork | SavedScenario
@@ -81,17 +83,15 @@ def saved_row(item: Saved, key: str) -> None:
             st.markdown(words)
             if st.button("Delete it and its data for good", key=f"delete_{key}"):
                 item.delete()
-                state.load.clear()
+                load.clear()
                 st.rerun()
 
 
+@guarded
 def take_study() -> None:
     if upload := st.session_state["study_upload"]:
-        try:
-            new = unpack(state.workspace(), upload.getvalue())
-            st.toast(f"{counted(new, 'item')} added to your saved work.")
-        except InputError as error:
-            st.session_state["study_error"] = error
+        new = unpack(state.workspace(), upload.getvalue())
+        st.toast(f"{counted(new, 'item')} added to your saved work.")
 
 
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -137,8 +137,6 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.file_uploader(
             "A study file, from the Report page", key="study_upload", on_change=take_study
         )
-if problem := st.session_state.pop("study_error", None):
-    st.error(md(problem), icon=":material/error:")
 workspace = state.workspace()
 jobs: list[SavedFit | SavedBuild] = [*workspace.fits(), *workspace.builds()]
 others: list[SavedNetwork | SavedScenario] = [*workspace.networks(), *workspace.scenarios()]

@@ -11,6 +11,7 @@ from core.rbn import sentences
 from core.rbn.model import Place
 from core.rbn.network import ImpossibleEvidence, Marginals
 from core.words import counted
+from pages.shared import address
 from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance
 from pages.shared.text import md
@@ -49,7 +50,12 @@ if openable:
     answer(md(f"{size}. Each value of a dark variable is a network of its own."))
 else:
     answer(f"{size}. This is an ordinary network: nothing lies beneath its variables.")
-chosen = st.session_state.get(choice) or next(iter(openable), None)
+if (asked := address.arrived_with("open")) in openable:
+    st.session_state[choice] = asked
+if st.session_state.get(choice) not in openable:  # as when another part is drawn
+    st.session_state[choice] = next(iter(openable), None)
+chosen = st.session_state[choice]
+address.hold(open=chosen)
 chart(levels_figure(rbn, chosen), "levels", open_clicked)
 st.caption(
     "A solid arrow runs from a cause to its effect. A dashed arrow runs from a dark variable down "
@@ -57,17 +63,16 @@ st.caption(
 )
 
 if openable:
-    name = st.pills(
+    st.pills(
         "Open a variable",
         openable,
-        default=openable[0],
         required=True,
         format_func=md,
         key=choice,
         persist_state="session",
     )
-    places = [Place(name, state) for state in rbn.variables[name].states]
-    width = nets_layout(rbn, name).bands[""].width + CARD_PADDING
+    places = [Place(chosen, state) for state in rbn.variables[chosen].states]
+    width = nets_layout(rbn, chosen).bands[""].width + CARD_PADDING
     across = max(1, min(len(places), int(WIDTH // width)))
     for row in batched(places[:24], across):
         for column, place in zip(st.columns(across, border=True), row, strict=False):

@@ -4,9 +4,12 @@ import streamlit as st
 from streamlit import column_config as columns
 
 from core.ssm.outcomes import chance_column, patients_at
-from pages.shared.course import show_course
-from pages.shared.fits import finished_fit
-from pages.shared.patient import (
+from core.tables.export import to_csv
+from pages.shared import address
+from pages.shared.forecasting.course import show_course
+from pages.shared.forecasting.fits import finished_fit
+from pages.shared.forecasting.loaded import Loaded
+from pages.shared.forecasting.patient import (
     covariate_form,
     open_patient,
     patient_choice,
@@ -16,9 +19,8 @@ from pages.shared.patient import (
     visit_form,
     with_visits,
 )
-from pages.shared.state import Loaded
 from pages.shared.text import md
-from pages.shared.widgets import answer
+from pages.shared.widgets import answer, csv_button
 
 ONE, ALL, ARMS, NEW = "One patient", "All patients", "Course by arm", "New patient"
 
@@ -99,6 +101,7 @@ def all_patients(loaded: Loaded) -> None:
         selection_mode="single-cell",
     )
     st.caption("Click a heading to sort, or a patient to open that forecast.")
+    csv_button("Download", lambda: to_csv(table), study.file_name("patients.csv"))
 
 
 def by_arm(loaded: Loaded) -> None:
@@ -145,9 +148,12 @@ heading.title("Patients", anchor=False, width="content")
 loaded = finished_fit()
 heading.caption(md(f"{loaded.fit.cohort.study.title} · {loaded.fit.cohort.study.scale.name}"))
 views = {ONE: one_patient, ALL: all_patients, ARMS: by_arm, NEW: new_patient}
-for tab, view in zip(
-    st.tabs(list(views), key="patients_tab", on_change="rerun"), views.values(), strict=True
+if (asked := address.arrived_with("view")) in views:
+    st.session_state["patients_tab"] = asked
+for tab, (name, view) in zip(
+    st.tabs(list(views), key="patients_tab", on_change="rerun"), views.items(), strict=True
 ):
     if tab.open:
+        address.hold(view=name != ONE and name)
         with tab:
             view(loaded)

@@ -10,6 +10,7 @@ from core.report.sections import MOST_PATIENTS, Contents, report
 from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.study_file import pack
 from pages.shared import state
+from pages.shared.forecasting.loaded import load
 from pages.shared.networks import open_network
 from pages.shared.text import md
 from pages.shared.widgets import answer
@@ -25,7 +26,7 @@ with forecasts:
         st.write("There is no finished fit to include.")
         st.page_link(state.page("fit"), label="Go to the fit")
     elif st.checkbox(md(f"The fit of {saved.request.study.title}"), True):
-        everyone = state.load(saved.folder).fit.cohort.patients
+        everyone = load(saved.folder).fit.cohort.patients
         patients = st.multiselect("Patients", everyone, everyone[:2], max_selections=MOST_PATIENTS)
         identifiers = st.checkbox("Show their identifiers, and not just numbers")
         if not any(own.is_finished for own in SavedAnalysis.validations(saved)):

@@ -8,11 +8,12 @@ from core.ssm.fit import MODELS
 from core.ssm.metrics import Plan
 from core.tables.export import to_csv
 from core.workspace.saved_analysis import SavedAnalysis
-from pages.shared import analyses, look
+from pages.shared import look
 from pages.shared.charts import chart
-from pages.shared.fits import finished_fit
+from pages.shared.forecasting import analyses
+from pages.shared.forecasting.fits import finished_fit
 from pages.shared.text import md
-from pages.shared.widgets import answer, csv_button, results_table
+from pages.shared.widgets import answer, choose_view, csv_button, results_table
 
 MEASURES = {"crps": "Typical error (CRPS, points)", "lpd": "Log predictive density"}
 
@@ -122,8 +123,6 @@ VIEWS = {
 }
 if look.is_presenting():
     del VIEWS["All the numbers"]
-VIEWS[
-    st.pills("Show", VIEWS, default="Which is best?", required=True, label_visibility="collapsed")
-]()
+choose_view(VIEWS, "validation_view")()
 for model, reason in saved.result().refusals.items():
     st.caption(md(f"{model} was left out. {reason}"))

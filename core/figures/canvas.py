@@ -108,5 +108,5 @@ class Canvas:
             hovermode="closest",
             barmode="overlay",
             dragmode=False,
-            meta={"least_width": self.width},
+            meta={"width": self.width},
         )

@@ -1,5 +1,6 @@
 // Draws a plotly figure into the same element each time, at the size of the page's type.
 const USUAL_TYPE_PIXELS = 16
+const SMALLEST_SCALE = 0.84
 
 window.plotlyLoaded ??= new Promise((loaded, failed) => {
   const script = Object.assign(document.createElement("script"), { onload: loaded, onerror: failed })
@@ -17,11 +18,20 @@ function mount(parent) {
   return chart
 }
 
+// A picture that states its width is never squeezed, and shrinks a little if it then shows whole.
+function scaleOf({ frame, figure: { layout } }) {
+  const type = parseFloat(getComputedStyle(document.documentElement).fontSize) / USUAL_TYPE_PIXELS
+  if (!layout.meta) return type
+  const page = frame.closest(".stMain")
+  const top = frame.getBoundingClientRect().top + page.scrollTop
+  const bar = document.querySelector(".stBottom")?.offsetHeight ?? 0
+  const whole = Math.floor((50 * (innerHeight - bar - top)) / layout.height) / 50
+  return Math.min(type, frame.clientWidth / layout.meta.width, whole < SMALLEST_SCALE ? type : whole)
+}
+
 async function draw(chart) {
   const { frame, plot, figure } = chart
-  const room = frame.clientWidth
-  const type = parseFloat(getComputedStyle(document.documentElement).fontSize)
-  const scale = Math.min(type / USUAL_TYPE_PIXELS, room / (figure.layout.meta?.least_width ?? 1))
+  const [room, scale] = [frame.clientWidth, frame.isConnected && scaleOf(chart)]
   const state = [chart.source, room, scale]
   if (!room || state.every((part, i) => part === chart.drawn?.[i])) return
   chart.drawn = state

@@ -6,8 +6,8 @@ import streamlit as st
 
 from core.workspace.jobs import Job
 from core.workspace.saved_work import SavedWork
+from pages.shared.problems import show_error
 from pages.shared.server import DISPATCHER
-from pages.shared.text import md
 
 POLL_SECONDS = 0.2
 
@@ -26,7 +26,7 @@ def show_wait(saved: SavedWork, again: str, has_news: Callable[[], bool] = bool)
         _progress(job, has_news)
         return
     if status.state == "failed":
-        st.error(md(status.message), icon=":material/error:")
+        show_error(status.message)
     else:
         st.info(f"This {saved.NOUN} was cancelled. Its data are still saved.")
     st.button(again, type="primary", on_click=DISPATCHER.submit, args=(job,))

@@ -1,4 +1,4 @@
-"""Presenting mode, and charts in the dark theme."""
+"""The size of the type, presenting mode, and charts in the dark theme."""
 
 import streamlit as st
 
@@ -6,10 +6,18 @@ from pages.shared import address
 
 # Figures are drawn once, for white paper, and so saved images suit a manuscript in either theme.
 DARK = ".js-plotly-plot { filter: invert(0.92) hue-rotate(180deg) }"
+# Type grows with the screen, and charts follow it.
+USUAL = """
+html { font-size: calc(var(--larger, 1) * clamp(16px, min(1vw, 1.8vh), 26px)) }
+.stMainBlockContainer { padding-inline: 2.5rem }
+.stSidebar[aria-expanded=true] { min-width: 12rem !important }
+.st-key-steady { min-height: 3.3rem; justify-content: center }
+.st-key-steady h3 { padding-block: 0 1rem }
+"""
 PRESENTING = """
-html { font-size: 20px }
-.stMainBlockContainer { padding-inline: 2rem }
-.stDownloadButton, .st-key-files, .modebar { display: none !important }
+html { --larger: 1.25 }
+.stMainBlockContainer { padding-inline: 1.5rem }
+.stDownloadButton, .modebar { display: none !important }
 """
 
 
@@ -24,5 +32,5 @@ def choose_look() -> None:
         "Present", key="presenting", help="Large type, no technical controls, and no identifiers."
     )
     address.hold(presenting=int(is_presenting()))
-    rules = DARK * (st.context.theme.type == "dark") + PRESENTING * is_presenting()
+    rules = USUAL + DARK * (st.context.theme.type == "dark") + PRESENTING * is_presenting()
     st.html(f"<style>{rules}</style>")

@@ -18,7 +18,8 @@ from core.rbn.network import Network, nearest_fit
 from core.rbn.outcome import Outcome
 from core.rbn.scenario import Scenario
 from core.workspace.store import SavedNetwork
-from pages.shared import address, state
+from pages.shared import address, look, state
+from pages.shared.problems import show_error
 from pages.shared.text import md
 
 ARROW_KEY = (
@@ -101,8 +102,9 @@ def open_network(title: str | None) -> Opened:
         choose(asked)
     elif asked:
         st.warning("The network that this address names is not saved here.")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if title:
+    presenting = look.is_presenting()  # then the picture needs all the room
+    with st.sidebar if presenting else st.container(horizontal=True, vertical_alignment="center"):
+        if title and not presenting:
             st.title(title, anchor=False)
         key = st.selectbox(
             "Network",
@@ -111,23 +113,25 @@ def open_network(title: str | None) -> Opened:
             key="network",
             persist_state="session",
             label_visibility="collapsed",
-            width=260,
+            width=300,
         )
         network = _compiled(paths[key])
         address.hold(network=key)
-        with (popover := st.popover("Open or save", key="files", on_change="rerun")):
-            st.file_uploader(
-                f"Open a network: {', '.join(KINDS.values())}",
-                key="network_upload",
-                on_change=_take_upload,
-            )
-            if popover.open:
-                save_buttons(network)
+        if not presenting:
+            _files(network)
     if error := st.session_state.pop("network_error", None):
-        st.error(md(error), icon=":material/error:")
+        show_error(error)
         if isinstance(error, Infeasible):
             st.button("Open it with the nearest tables", on_click=_take_nearest, args=(error,))
     return Opened(key, network, _drawn(key, network.rbn))
+
+
+def _files(network: Network) -> None:
+    with (popover := st.popover("Open or save", key="files", on_change="rerun")):
+        label = f"Open a network: {', '.join(KINDS.values())}"
+        st.file_uploader(label, key="network_upload", on_change=_take_upload)
+        if popover.open:
+            save_buttons(network)
 
 
 def _drawn(key: str, rbn: RBN) -> RBN:

@@ -1,10 +1,9 @@
-"""What belongs to the server as a whole: who may connect, the worker, and errors."""
+"""What belongs to the server as a whole: who may connect, and the worker."""
 
-import logging
 import re
 import secrets
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,9 +16,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from core.errors import InputError
 from core.workspace.dispatcher import Dispatcher
-from pages.shared.text import md
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 VISITOR_COOKIE = "undercurrent_visitor"
@@ -88,19 +85,3 @@ def _warm_up() -> None:
     from core.ssm.paper.forecast import warm_up
 
     warm_up()
-
-
-@contextmanager
-def errors_shown() -> Iterator[None]:
-    """No traceback reaches a user."""
-    try:
-        yield
-    except InputError as error:
-        st.error(md(error), icon=":material/error:")
-    except Exception:
-        logging.exception("A page failed")
-        st.error(
-            "Undercurrent could not show this, through no fault of yours. Your saved work is "
-            "safe. The details are in the window where it was started.",
-            icon=":material/error:",
-        )

@@ -7,7 +7,7 @@ import streamlit as st
 
 from core.rbn.scenario import Scenario
 from pages.shared import networks, state
-from pages.shared.fits import open_trial
+from pages.shared.forecasting.fits import open_trial
 
 CANCER = "tcga-breast"
 KNOWN = Scenario(findings={"ESR1": "low", "CHEK2": "high"})

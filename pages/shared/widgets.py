@@ -1,12 +1,14 @@
 """Small pieces that every page uses."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.tables.export import to_csv
+from pages.shared import address
 
 MOST_ROWS_SHOWN = 10_000
 
@@ -14,6 +16,11 @@ MOST_ROWS_SHOWN = 10_000
 def answer(markdown: str) -> None:
     """The sentence that a page leads with, large enough for a projector."""
     st.subheader(markdown, anchor=False)
+
+
+def steady() -> DeltaGenerator:
+    """Room for an answer of two lines, so that the picture beneath stays under the pointer."""
+    return st.container(key="steady")
 
 
 def csv_button(label: str, make: Any, file_name: str) -> None:
@@ -38,3 +45,21 @@ def results_table(table: pd.DataFrame, file_name: str, chances: Collection[str] 
     if len(shown) < len(table):
         st.caption(f"The first {len(shown):,} rows are shown. The download has all of them.")
     csv_button("Download", lambda: to_csv(table), file_name)
+
+
+def choose_view[T](views: Mapping[str, T], key: str) -> T:
+    """A row of choices, the first by default. The address holds which is chosen."""
+    if (asked := address.arrived_with("view")) in views:
+        st.session_state[key] = asked
+    if st.session_state.get(key) not in views:
+        st.session_state[key] = next(iter(views))
+    name = st.pills(
+        "Show",
+        views,
+        required=True,
+        key=key,
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    address.hold(view=name)
+    return views[str(name)]

@@ -14,7 +14,8 @@ STOPWATCH = """() => {
         requestAnimationFrame(() => setTimeout(() => { end = performance.now() })))
     watcher.observe(document.querySelector('[data-testid=stMain]'),
         {subtree: true, childList: true, characterData: true, attributeFilter: ['d']})
-    window.waited = () => new Promise(done => {
+    window.waited = () => new Promise((done, failed) => {
+        setTimeout(failed, 20000, "Nothing changed")
         const timer = setInterval(() => {
             const idle = document.querySelector('[data-test-script-state=notRunning]')
             if (!idle || !(performance.now() - end > 500)) return

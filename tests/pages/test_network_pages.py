@@ -12,7 +12,7 @@ def test_levels_opens_a_variables_nets_side_by_side(open_page):
     app = open_page("levels")
     assert "on 3 levels" in headline(app)
     app.pills[0].set_value("Metastasis").run()
-    assert len(app.get("plotly_chart")) == 1 + 2
+    assert len(app.get("bidi_component")) == 1 + 2
 
 
 def test_a_toggle_says_what_it_changed(open_page):
@@ -35,7 +35,7 @@ def test_an_uploaded_network_with_absent_variables_is_drawn(open_page, page, see
             toggle.set_value(toggle.options[-1]).run()
     assert headline(app)
     assert app.selectbox(key="network").options[-1] == f"Random {seed}"
-    assert app.get("plotly_chart")
+    assert app.get("bidi_component")
 
 
 def test_a_broken_network_gets_a_message(open_page):
@@ -43,7 +43,5 @@ def test_a_broken_network_gets_a_message(open_page):
 
 
 def test_the_pages_load_no_sampler():
-    script = (
-        "import sys, app, pages.shared.fits, pages.shared.patient; print('pymc' in sys.modules)"
-    )
+    script = "import sys, app, pages.shared.forecasting.patient; print('pymc' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

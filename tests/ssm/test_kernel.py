@@ -11,11 +11,11 @@ import pytest
 from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import special
 
-from core.ssm.paper import model as paper
-from core.ssm.paper import vector_math
 from core.ssm.cohort import Cohort, Study
 from core.ssm.fit import Priors
 from core.ssm.fitting import compiled_model
+from core.ssm.paper import model as paper
+from core.ssm.paper import vector_math
 from core.ssm.paper.nodes import LANES
 from core.ssm.scales import Scale
 from tests.ssm.plain_model import node_times, readable_model, wall_unit

@@ -10,6 +10,7 @@ from core.rbn.scenario import Scenario
 from pages.shared import state
 from pages.shared.asking.desk import Desk
 from pages.shared.asking.predict import show_movements
+from pages.shared.problems import guarded
 from pages.shared.text import md
 
 NOW, NOTHING = "now", "nothing"
@@ -50,6 +51,7 @@ def show(desk: Desk) -> None:
     show_movements(desk, before, after, [*second.findings, *second.settings])
 
 
+@guarded
 def _save(desk: Desk) -> None:
     name = st.session_state["scenario_name"].strip() or str(desk.scenario)[:200]
     scenario = desk.scenario.model_copy(update={"name": name})

@@ -34,12 +34,9 @@ def show(desk: Desk) -> None:
     chance = percent(desk.outcome.chance(before))
     if scenario.settings:
         done = sentences.stated(scenario.settings)
-        desk.say(f"Left alone, the chance of {desk.outcome} is {chance}. With {done}:", fixed=False)
+        desk.say(f"Left alone, the chance of {desk.outcome} is {chance}. With {done}:")
     else:
-        desk.say(
-            f"The chance of {desk.outcome} is {chance}. Click a bar to intervene there.",
-            fixed=False,
-        )
+        desk.say(f"The chance of {desk.outcome} is {chance}. Click a bar to intervene there.")
     marginals = _readings(desk, before)
     shown = Scenario(findings=desk.findings, settings=scenario.settings, reading=scenario.reading)
     desk.draw(shown, marginals, before, desk.toggle_setting)

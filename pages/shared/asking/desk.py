@@ -13,10 +13,9 @@ from core.rbn.outcome import Outcome
 from core.rbn.scenario import Scenario
 from pages.shared.charts import chart
 from pages.shared.networks import Opened
+from pages.shared.problems import show_error
 from pages.shared.text import md
-from pages.shared.widgets import answer
-
-LINE_CHARACTERS = 95
+from pages.shared.widgets import answer, steady
 
 
 @dataclass(frozen=True)
@@ -68,13 +67,11 @@ class Desk:
     def toggle_setting(self, name: str, state: str) -> None:
         self.change(name, setting=None if self.scenario.settings.get(name) == state else state)
 
-    def say(self, sentence: str, fixed: bool = True) -> None:
-        """In a box of fixed height, so that the picture stays under the pointer."""
+    def say(self, sentence: str) -> None:
         refusal = st.session_state.pop("turned_down", "")
-        fits = len(refusal or sentence) < 2 * LINE_CHARACTERS
-        with st.container(height=72 if fits and fixed else "content", border=False):
+        with steady():
             if refusal:
-                st.error(md(refusal), icon=":material/error:")
+                show_error(refusal)
             else:
                 answer(md(sentence))
 

@@ -1,14 +1,10 @@
 """The tables and the specification that this visitor is working on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import wraps
-from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from core.errors import InputError
 from core.examples.networks import template
 from core.rbn.learning.adapting import adapt
 from core.rbn.learning.learn import outline
@@ -17,6 +13,7 @@ from core.rbn.learning.spec import Spec, check_spec
 from core.rbn.model import RBN
 from core.tables.merging import Merged, merge
 from core.tables.table import Table
+from pages.shared.memory import Memory
 
 TABLES, MODEL, RESULT, EDIT = "1. Tables", "2. Model", "3. Result", "Edit a network"
 
@@ -36,12 +33,7 @@ class Draft:
     identifiers: dict[str, str] = field(default_factory=dict)
     own: list[Spec] = field(default_factory=list)  # each change; until there is one, `start` adapts
     answers: dict[str, str] = field(default_factory=dict)
-    _cache: dict[str, tuple[object, Any]] = field(default_factory=dict)
-
-    def remembered[T](self, name: str, key: object, make: Callable[[], T]) -> T:
-        if name not in self._cache or self._cache[name][0] != key:
-            self._cache[name] = key, make()
-        return self._cache[name][1]
+    remembered: Memory = field(default_factory=Memory)
 
     def merged(self, outside: bool = False) -> Merged:
         tables = self.outside if outside else self.tables
@@ -94,16 +86,3 @@ def start_from(table: Table, spec: Spec) -> None:
 
 def go_to(step: str) -> None:
     st.session_state["build_step"] = step
-
-
-def guarded(action: Callable[..., object]) -> Callable[..., None]:
-    """For a callback: what is refused is said at the top of the page, and changes nothing."""
-
-    @wraps(action)
-    def callback(*arguments: Any, **options: Any) -> None:
-        try:
-            action(*arguments, **options)
-        except InputError as error:
-            st.session_state["build_problem"] = error
-
-    return callback

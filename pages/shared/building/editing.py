@@ -16,8 +16,9 @@ from core.rbn.network import Network
 from core.rbn.outcome import Outcome
 from core.rbn.sentences import shift
 from pages.shared import networks
-from pages.shared.building.draft import Draft, guarded
+from pages.shared.building.draft import Draft
 from pages.shared.charts import chart
+from pages.shared.problems import guarded
 from pages.shared.text import md
 
 ARROW_CHANGES = {

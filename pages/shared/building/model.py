@@ -11,8 +11,9 @@ from core.words import counted, listing
 from core.workspace.jobs import Job
 from pages.shared import state
 from pages.shared.building import rules, variables
-from pages.shared.building.draft import RESULT, TABLES, Draft, go_to, guarded
+from pages.shared.building.draft import RESULT, TABLES, Draft, go_to
 from pages.shared.charts import chart
+from pages.shared.problems import guarded
 from pages.shared.server import DISPATCHER
 from pages.shared.text import md
 from pages.shared.widgets import answer

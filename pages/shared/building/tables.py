@@ -7,7 +7,8 @@ from core.tables.delimited import OTHER_ENCODINGS
 from core.tables.merging import HEADINGS
 from core.tables.reading import read_tables
 from core.tables.table import Table
-from pages.shared.building.draft import MODEL, Draft, go_to, guarded
+from pages.shared.building.draft import MODEL, Draft, go_to
+from pages.shared.problems import guarded
 from pages.shared.text import md
 from pages.shared.widgets import answer, results_table
 
@@ -30,7 +31,7 @@ def show(draft: Draft) -> None:
     merged = draft.merged()
     with lead:
         answer(md(merged.summary()))
-    st.dataframe(merged.report(), hide_index=True)
+    results_table(merged.report(), "tables.csv")
     st.caption(
         "The first row says who the patients are. Those whom a table lacks still count, with its "
         "cells empty. Other samples are normal tissue or later tumours, and are not used."

@@ -12,7 +12,8 @@ from core.rbn.learning.patients import groups_of
 from core.rbn.learning.spec import MAX_STATES, Measure
 from core.tables.values import to_numbers
 from core.words import counted, listing
-from pages.shared.building.draft import Draft, guarded
+from pages.shared.building.draft import Draft
+from pages.shared.problems import guarded
 from pages.shared.text import md
 
 CATEGORIES, CUTS, QUANTILES = "Categories", "Cut at values", "Cut at percentiles"

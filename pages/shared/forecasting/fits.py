@@ -4,16 +4,18 @@ import streamlit as st
 
 from core.examples.trial import FILE_NAME, trial_file, trial_mapping
 from pages.shared import address, jobs, look, state
+from pages.shared.forecasting.draft import Draft
+from pages.shared.forecasting.loaded import Loaded, load
 from pages.shared.text import md
 
 
 def open_trial(score: str = "EASI") -> None:
-    draft = state.Draft([(trial_file(), FILE_NAME)], trial_mapping(score), fitted=True)
+    draft = Draft([(trial_file(), FILE_NAME)], trial_mapping(score), fitted=True)
     state.start_fit(draft.reading().cohort)
     st.session_state["draft"] = draft
 
 
-def finished_fit() -> state.Loaded:
+def finished_fit() -> Loaded:
     """The open fit. If it is not ready, this says why and what to do, and stops the page."""
     saved = state.current_fit()
     if saved is None:
@@ -30,7 +32,7 @@ def finished_fit() -> state.Loaded:
         st.caption(md(f"{draft.files[0][1]} is not fitted yet: press Fit on the Data page."))
     request = saved.request
     if jobs.is_finished(saved):
-        loaded = state.load(saved.folder, look.is_presenting())
+        loaded = load(saved.folder, look.is_presenting())
         address.hold(fit=saved.key)
         if not loaded.fit.convergence.converged:
             st.warning(md(loaded.fit.convergence.warning), icon=":material/warning:")

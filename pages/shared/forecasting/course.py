@@ -9,7 +9,7 @@ from core.ssm.outcomes import missed_times, modelled_course, observed_course
 from core.ssm.scales import Response
 from core.words import listing
 from pages.shared.charts import chart
-from pages.shared.state import Loaded
+from pages.shared.forecasting.loaded import Loaded
 from pages.shared.text import md
 
 

@@ -27,7 +27,7 @@ from core.ssm.readings import forecast_reading, score_words
 from core.words import listing
 from pages.shared import address
 from pages.shared.charts import chart
-from pages.shared.state import Loaded
+from pages.shared.forecasting.loaded import Loaded
 from pages.shared.text import md
 from pages.shared.widgets import answer
 
@@ -60,13 +60,17 @@ def time_choice(loaded: Loaded, times: Floats, history: History | None = None) -
     """A visit typed past the cohort's last gets a slider of its own, which starts after it."""
     cohort, study = loaded.fit.cohort, loaded.fit.cohort.study
     last = max(cohort.last_step, int(study.steps(history.times)[-1]) if history else 0)
-    usual = times[last + STEPS_PAST_THE_DATA]
+    key, options = f"time_{loaded.key}_{last}", times[1:].tolist()
+    written = {f"{time:g}": time for time in options}
+    if (asked := address.arrived_with("time")) in written:
+        st.session_state[key] = written[asked]
+    st.session_state.setdefault(key, float(times[last + STEPS_PAST_THE_DATA]))
+    address.hold(time=f"{st.session_state[key]:g}")
     return st.select_slider(
         f"Forecast for {study.time_unit}",
-        times[1:].tolist(),
-        float(usual),
+        options,
         format_func=lambda time: f"{round(time, 2):g}",
-        key=f"time_{loaded.key}_{last}",
+        key=key,
         persist_state="session",
     )
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import streamlit as st
 
-from core.errors import InputError
 from core.ssm.intake.mapping import Mapping, mapping_from_json, mapping_to_json
 from core.ssm.intake.reading import Reading, propose
 from core.ssm.intake.times import DAYS_IN
 from core.tables.delimited import OTHER_ENCODINGS
 from core.tables.table import Table
-from pages.shared.state import Draft
+from pages.shared.forecasting.draft import Draft
+from pages.shared.problems import guarded
 from pages.shared.text import md
 
 NONE = ""
@@ -26,7 +26,7 @@ def _bound(
     widget(
         label,
         key=key,
-        on_change=lambda: draft.choose(**{**resets, setting: st.session_state[key]}),
+        on_change=guarded(lambda: draft.choose(**{**resets, setting: st.session_state[key]})),
         **options,
     )
 
@@ -177,12 +177,10 @@ def file_choices(draft: Draft, reading: Reading | None) -> None:
     def drop_second() -> None:
         del draft.files[1:]
 
+    @guarded
     def take_mapping() -> None:
         if upload := st.session_state["mapping_upload"]:
-            try:
-                draft.choose(**dict(mapping_from_json(upload.getvalue())))
-            except InputError as error:
-                st.session_state["mapping_error"] = error
+            draft.choose(**dict(mapping_from_json(upload.getvalue())))
 
     with st.popover("Second file"):
         st.file_uploader(

@@ -10,10 +10,12 @@ from core.ssm.fit import MAX_DRAWS, MAX_R_HAT, MIN_ESS, Settings, named_draws, p
 from core.ssm.readings import PRIORS, plain_parameters, predictive_reading, recovery_reading
 from core.words import counted
 from core.workspace.saved_analysis import SavedAnalysis
-from pages.shared import analyses, state
+from pages.shared import state
 from pages.shared.charts import chart
-from pages.shared.state import Loaded
+from pages.shared.forecasting import analyses
+from pages.shared.forecasting.loaded import Loaded
 from pages.shared.text import md
+from pages.shared.widgets import results_table
 
 
 def learned(loaded: Loaded) -> None:
@@ -55,7 +57,7 @@ def runs(loaded: Loaded) -> None:
         with right:
             chart(rank_plot(draws[name], simulated), "ranks")
             st.caption("If the runs agree, each has its fair share of every rank: the dotted line.")
-    st.dataframe(fit.summary.round(3), hide_index=True)
+    results_table(fit.summary, fit.cohort.study.file_name("diagnostics.csv"))
 
 
 def simulations(loaded: Loaded) -> None:

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from core.errors import Question
-from pages.shared.mapping_form import range_choice
-from pages.shared.state import Draft
+from pages.shared.forecasting.draft import Draft
+from pages.shared.forecasting.mapping_form import range_choice
 from pages.shared.text import md
 
 MOST_BUTTONS = 8

@@ -10,9 +10,11 @@ from core.workspace.jobs import Job
 from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.saved_fit import SavedFit
 from pages.shared import jobs
+from pages.shared.problems import guarded
 from pages.shared.server import DISPATCHER
 
 
+@guarded
 def start(fit: SavedFit, plan: Plan | None) -> None:
     DISPATCHER.submit(Job(SavedAnalysis.create(fit, plan)))
 

@@ -1,0 +1,38 @@
+"""A finished fit, read once for all its pages."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from core.ssm.cohort import Cohort
+from core.ssm.fit import Fit
+from core.ssm.forecast import Forecaster
+from core.workspace.saved_fit import SavedFit
+
+
+@dataclass(frozen=True)
+class Loaded:
+    saved: SavedFit
+    fit: Fit
+    forecaster: Forecaster
+    forecasts: pd.DataFrame
+    numbered: bool  # whether patients go by number, and not by their identifiers
+
+    @property
+    def key(self) -> str:
+        return self.saved.key + "n" * self.numbered
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def load(folder: Path, numbered: bool = False) -> Loaded:
+    saved = SavedFit(folder)
+    fit, forecasts = saved.fit(), saved.forecasts()
+    if numbered:
+        cohort = fit.cohort
+        numbers = {patient: f"no. {i}" for i, patient in enumerate(cohort.patients, 1)}
+        visits = cohort.visits.assign(patient=cohort.visits["patient"].map(numbers))
+        fit = replace(fit, cohort=Cohort(cohort.study, visits, cohort.baseline.rename(numbers)))
+        forecasts = forecasts.assign(patient=forecasts["patient"].map(numbers))
+    return Loaded(saved, fit, Forecaster(fit), forecasts, numbered)
