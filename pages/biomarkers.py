@@ -28,7 +28,14 @@ fit, forecaster = loaded.fit, loaded.forecaster
 cohort, study = fit.cohort, fit.cohort.study
 change = meaningful_change(fit)
 
-if fit.settings.model not in STATE_SPACE or not len(effects(forecaster, cohort.last_time, change)):
+times = forecaster.grid()[1 : max(cohort.last_step, 1) + 1].tolist()
+
+
+def effects_at(time: float) -> pd.DataFrame:
+    return loaded.once(f"effects {time}", lambda: effects(forecaster, time, change))
+
+
+if fit.settings.model not in STATE_SPACE or effects_at(times[-1]).empty:
     st.write(
         "This fit has no covariates. Choose some, such as age or a serum marker, and fit again."
     )
@@ -44,13 +51,12 @@ if (
     st.switch_page(state.page("build"))
 
 lead = st.container()
-times = forecaster.grid()[1 : max(cohort.last_step, 1) + 1].tolist()
 time = times[-1]
 if len(times) > 1:
     time = st.columns(2)[0].select_slider(
         f"Effect at {study.time_unit}", times, time, format_func=lambda own: f"{round(own, 2):g}"
     )
-table = effects(forecaster, time, change)
+table = effects_at(time)
 first = table.iloc[0]
 with lead:
     if first["lower90"] <= 0 <= first["upper90"]:
@@ -79,7 +85,8 @@ def usefulness() -> None:
             args=(loaded.saved, plan),
         )
     elif analyses.is_ready(saved):
-        verdict = covariates_help(analyses.table(saved.folder, "scores"))
+        scores = analyses.table(loaded, saved, "scores")
+        verdict = loaded.once(f"{saved.key} helps", lambda: covariates_help(scores))
         st.markdown(
             f"**{md(verdict[1])}**" if verdict else md(" ".join(saved.result().refusals.values()))
         )

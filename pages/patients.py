@@ -16,6 +16,7 @@ from pages.shared.forecasting.patient import (
     show_forecast,
     time_choice,
     typed_visits,
+    typed_words,
     visit_form,
     with_visits,
 )
@@ -36,12 +37,14 @@ def one_patient(loaded: Loaded) -> None:
     with when:
         time = time_choice(loaded, times, history)
     if len(history.times) > 1:
+        if st.session_state.get("known_for") != (visits := (key, history.times.tolist())):
+            st.session_state.update(known_for=visits, known_until=known_until)
+        st.session_state.setdefault("known_until", known_until)
         known_until = view.select_slider(
             f"As it stood after the visit in {cohort.study.time_unit}",
             history.times.tolist(),
-            known_until,
             format_func=lambda visit: f"{round(visit, 2):g}",
-            key=f"known_{key}_{len(history.times)}",
+            key="known_until",
         )
     name = patient if patient.lower().startswith("patient") else f"patient {patient}"
     show_forecast(
@@ -52,8 +55,12 @@ def one_patient(loaded: Loaded) -> None:
         known_until,
         time,
     )
-    st.markdown("**Add a visit.** The forecast follows at once, with no new fit.")
-    visit_form(key, cohort.study, history)
+    if typed := typed_visits(key):
+        st.caption(typed_words(typed, cohort.study))
+    label = "Add a visit. The forecast follows at once, with no new fit"
+    with (panel := st.expander(label, key="adding_visit", on_change="rerun")):
+        if panel.open:
+            visit_form(key, cohort.study, history)
 
 
 def all_patients(loaded: Loaded) -> None:
@@ -123,6 +130,8 @@ def new_patient(loaded: Loaded) -> None:
     if not len(history.times):
         st.write("Type a new patient's scores, a visit at a time. One is enough for a forecast.")
     visit_form(key, study, history)
+    if typed := typed_visits(key):
+        st.caption(typed_words(typed, study))
     covariates = covariate_form(key, loaded.fit)
     if study.arm and loaded.fit.knows_arm and study.arm not in study.covariates:
         cohort = loaded.fit.cohort

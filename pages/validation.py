@@ -1,5 +1,7 @@
 """Is it better than something simple, and are its intervals honest?"""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from core.figures.comparisons import by_model, labelled_lines, rivals_chart
@@ -54,12 +56,20 @@ if saved is None:
 if not analyses.is_ready(saved):
     st.stop()
 
-scores = analyses.table(saved.folder, "scores")
-table = metrics.summary(metrics.next_visits(scores), study.scale)
+analysis = saved.key
+
+
+def once[T](name: str, make: Callable[[], T]) -> T:
+    return loaded.once(f"{analysis} {name}", make)
+
+
+scores = analyses.table(loaded, saved, "scores")
+table = once("next", lambda: metrics.summary(metrics.next_visits(scores), study.scale))
 lead = scores["model"].iloc[0]
 lead_error = table.loc[table["model"] == lead, "crps"].item()
-fair = scores[(scores["model"] != "uniform") | (lead == "uniform")]  # it would squash every chart
-answer(md(metrics.verdict(scores, study.scale)))
+# A blind guess would squash every chart.
+fair = once("fair", lambda: scores[(scores["model"] != "uniform") | (lead == "uniform")])
+answer(md(once("verdict", lambda: metrics.verdict(scores, study.scale))))
 
 
 def errors() -> None:
@@ -82,17 +92,13 @@ def curve(name: str) -> None:
     else:
         make, x_title = metrics.by_horizon, f"{study.units.capitalize()} ahead"
         meaning = "Forecasts further ahead are harder."
-    chart(
-        labelled_lines(
-            by_model(make(fair, study, metric)), x_title, MEASURES[metric], study.simulated
-        ),
-        name,
-    )
+    curves = once(f"{name} {metric}", lambda: by_model(make(fair, study, metric)))
+    chart(labelled_lines(curves, x_title, MEASURES[metric], study.simulated), name)
     st.caption(f"{meaning} A lower error is better, and so is a higher density.")
 
 
 def honesty() -> None:
-    curves = by_model(metrics.calibration(metrics.next_visits(fair)))
+    curves = once("honesty", lambda: by_model(metrics.calibration(metrics.next_visits(fair))))
     titles = ("Said to fall below this, of 100", "Did fall below, of 100")
     chart(labelled_lines(curves, *titles, study.simulated, diagonal=True), "calibration")
     st.caption("An honest model follows the dotted line.")
@@ -100,7 +106,9 @@ def honesty() -> None:
 
 def numbers() -> None:
     which = st.radio("Forecasts", ("The next visit", "Every later visit"), horizontal=True)
-    shown = table if which == "The next visit" else metrics.summary(scores, study.scale)
+    shown = table
+    if which != "The next visit":
+        shown = once("later", lambda: metrics.summary(scores, study.scale))
     shares = ["accuracy", "probabilistic_accuracy", "coverage50", "coverage90"]
     results_table(shown, study.file_name("validation.csv"), chances=shares)
     st.caption(

@@ -43,6 +43,8 @@ def dashboard(
 
 
 def main() -> None:
+    # Our matrices are small, and idle BLAS threads would spin on the cores that other work needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="undercurrent")
     except (InputError, OSError) as error:

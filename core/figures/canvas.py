@@ -1,16 +1,21 @@
-"""Boxes, text and arrows, gathered by their look into a few plotly traces, which draw fast."""
+"""Boxes, text and arrows, gathered by their look into a few plotly shapes, which draw fast."""
 
+import cmath
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
 
 from core.figures import style
 from core.figures.graph_layout import Box, Point
-from core.figures.style import INK, Part
+from core.figures.style import INK
 
-BAND, FRAME, ARROW, NODE, BAR, MARK, TEXT = range(7)  # from the back to the front
+BAND, FRAME, ARROW, NODE, BAR, MARK = range(6)  # from the back to the front
+
+
+CLEAR = "rgba(0,0,0,0)"
+HEAD, BARBS = 7.5, (1 + 0.36j, 1 - 0.36j)  # an arrowhead's length, and its corners from its axis
 
 
 class Canvas:
@@ -18,9 +23,8 @@ class Canvas:
 
     def __init__(self, width: float, height: float) -> None:
         self.width, self.height = width, height
-        self._paths: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
-        self._heads: list[tuple[float, float, str, float]] = []
-        self._texts: dict[str, list[tuple[float, float, str, int, str]]] = defaultdict(list)
+        self._paths: dict[tuple[int, str, str, float, str], list[str]] = defaultdict(list)
+        self._texts: list[tuple[float, float, str, str, int, str]] = []
         self._targets: list[tuple[Box, str, Any]] = []
 
     def box(
@@ -33,8 +37,8 @@ class Canvas:
         dash: str = "solid",
     ) -> None:
         x, y, right, bottom = box.x, box.y, box.right, box.bottom
-        corners = [(x, y), (right, y), (right, bottom), (x, bottom), (x, y), (None, None)]
-        self._paths[layer, fill, edge, width, dash] += corners
+        corners = (x, y), (right, y), (right, bottom), (x, bottom)
+        self._paths[layer, fill, edge, width, dash].append(f"{_path(corners)}Z")
 
     def arrow(
         self,
@@ -44,11 +48,12 @@ class Canvas:
         dash: str = "solid",
         head: bool = True,
     ) -> None:
-        self._paths[ARROW, None, colour, width, dash] += [*path, (None, None)]
-        if not head:
-            return
-        # An unseen marker before each head gives it its direction.
-        self._heads += [(*path[-2], colour, 0), (*path[-1], colour, 9 + 1.5 * width)]
+        self._paths[ARROW, CLEAR, colour, width, dash].append(_path(path))
+        if head:
+            tip, before = complex(*path[-1]), complex(*path[-2])
+            back = cmath.rect(HEAD + 1.3 * width, cmath.phase(before - tip))
+            corners = [(z.real, z.imag) for z in (tip, *(tip + back * side for side in BARBS))]
+            self._paths[ARROW, colour, colour, 0, "solid"].append(f"{_path(corners)}Z")
 
     def text(
         self,
@@ -60,28 +65,27 @@ class Canvas:
         side: str = "center",
     ) -> None:
         """`side` is where the text lies from the point."""
-        self._texts[colour].append((x, y, markup, size, f"middle {side}"))
+        self._texts.append((x, y, markup, colour, size, f"middle {side}"))
 
     def target(self, box: Box, hover: str, meaning: Any = None) -> None:
         """A place to hover or click on. A click hands back its `meaning`."""
         self._targets.append((box, hover, meaning))
 
     def figure(self) -> go.Figure:
-        layers: list[tuple[int, Part]] = []
-        for (layer, fill, edge, width, dash), points in self._paths.items():
-            x, y = zip(*points, strict=True)
-            trace = style.line(x, y, edge, width, dash=dash)
-            layers.append((layer, trace | ({"fill": "toself", "fillcolor": fill} if fill else {})))
-        if self._heads:
-            x, y, colours, sizes = zip(*self._heads, strict=True)
-            head = {"symbol": "arrow", "angleref": "previous", "line": {"width": 0}, "opacity": 1}
-            layers.append((ARROW, style.dots(x, y, None, color=colours, size=sizes, **head)))
-        for colour, texts in self._texts.items():
-            x, y, markup, sizes, sides = zip(*texts, strict=True)
+        shapes = [
+            {"type": "path", "path": "".join(paths), "layer": "below"}
+            | {"fillcolor": fill, "fillrule": "nonzero"}
+            | {"line": {"color": edge, "width": width, "dash": dash}}
+            for (_, fill, edge, width, dash), paths in sorted(
+                self._paths.items(), key=lambda pair: pair[0][0]
+            )
+        ]
+        traces = []
+        if self._texts:
+            x, y, markup, colours, sizes, sides = zip(*self._texts, strict=True)
             text = {"mode": "text", "text": markup, "textposition": sides}
-            font = {"textfont": {"color": colour, "size": sizes}}
-            layers.append((TEXT, style.dots(x, y, None) | text | font))
-        traces = [trace for _, trace in sorted(layers, key=lambda pair: pair[0])]
+            font = {"textfont": {"color": colours, "size": sizes}}
+            traces.append(style.dots(x, y, None) | text | font)
         if self._targets:
             boxes, hover, meanings = zip(*self._targets, strict=True)
             traces.append(
@@ -92,7 +96,7 @@ class Canvas:
                     "x": [box.width for box in boxes],
                     "y": [box.centre[1] for box in boxes],
                     "width": [box.height for box in boxes],
-                    "marker": {"color": "rgba(0,0,0,0)", "line": {"width": 0}},
+                    "marker": {"color": CLEAR, "line": {"width": 0}},
                     "hovertext": hover,
                     "hoverinfo": "text",
                     "customdata": meanings,
@@ -105,8 +109,13 @@ class Canvas:
             xaxis=fixed | {"range": [-2, self.width + 2]},
             yaxis=fixed | {"range": [self.height + 2, -2]},
             margin={"l": 0, "r": 0, "t": 0, "b": 0},
+            shapes=shapes,
             hovermode="closest",
             barmode="overlay",
             dragmode=False,
             meta={"width": self.width},
         )
+
+
+def _path(points: Iterable[Point]) -> str:
+    return "M" + "L".join(f"{x:.1f},{y:.1f}" for x, y in points)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from core.figures import style
-from core.figures.style import BLUE, MUTED, ORANGE, SERIES, Part, as_text, tint
+from core.figures.style import BLUE, MUTED, ORANGE, SERIES, as_text, tint
 from core.ssm.cohort import Study
 from core.ssm.fit import MODELS
 from core.ssm.metrics import CLEAR, MEANINGS
@@ -26,14 +27,14 @@ def forest(
 
     An interval that misses zero is in a stronger colour.
     """
-    traces: list[Part] = []
-    for row, (value, lower, upper) in enumerate(estimates.to_numpy(float)):
-        colour = MUTED if lower <= 0 <= upper else BLUE
-        hover = [f"{value:.2f} ({lower:.2f} to {upper:.2f})"]
-        traces += [
-            style.line([lower, upper], [row, row], colour, 2.5),
-            style.dots([value], [row], hover, color=colour, size=10),
-        ]
+    numbers, traces = estimates.to_numpy(float), []
+    is_clear = numbers[:, 1] * numbers[:, 2] > 0
+    for colour, rows in ((MUTED, np.flatnonzero(~is_clear)), (BLUE, np.flatnonzero(is_clear))):
+        value, lower, upper = numbers[rows].T
+        hover = ["{:.2f} ({:.2f} to {:.2f})".format(*own) for own in numbers[rows]]
+        lines = {"array": (upper - value).tolist(), "arrayminus": (value - lower).tolist()}
+        lines |= {"color": colour, "thickness": 2.5, "width": 0}
+        traces.append(style.dots(value, rows, hover, color=colour, size=10) | {"error_x": lines})
     rules = {0.0: ""} | (marks or {})
     upright = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
     looks = [{"color": MUTED, "width": 1}, {"color": ORANGE, "width": 1, "dash": "dot"}]
@@ -101,7 +102,8 @@ def labelled_lines(
         traces.append(style.line(curve["x"], curve["y"], colour, 2 if i else 3.5))
         if len(curve) < 15:
             hover = [f"{as_text(name)}: {y:.3g}" for y in curve["y"]]
-            traces.append(style.dots(curve["x"], curve["y"], hover, color=colour, size=7))
+            traces[-1] |= style.dots(curve["x"], curve["y"], hover, color=colour, size=7)
+            traces[-1]["mode"] = "lines+markers"
         names.append((as_text(name, 28), curve["y"].iloc[-1], colour))
         heights += curve.filter(["y", "lower", "upper"]).to_numpy().ravel().tolist()
     room = (max(heights) - min(heights)) / 15 or 1

@@ -4,6 +4,7 @@ import html
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 
 from core.words import percent
@@ -70,19 +71,30 @@ def figure(traces: list[Part], height: float, **layout: Any) -> go.Figure:
     return go.Figure({"data": traces, "layout": base | layout}, _validate=False)
 
 
+def _listed(values: Iterable[Any]) -> list[Any]:
+    """NumPy's own numbers are slow to copy and to write."""
+    return np.asarray(values).tolist()
+
+
 def line(x: Iterable[Any], y: Iterable[Any], colour: str, width: float = 2, **style: Any) -> Part:
     return {
         "type": "scatter",
         "mode": "lines",
-        "x": list(x),
-        "y": list(y),
+        "x": _listed(x),
+        "y": _listed(y),
         "line": {"color": colour, "width": width, **style},
         "hoverinfo": "skip",
     }
 
 
 def dots(x: Iterable[Any], y: Iterable[Any], hover: Iterable[str] | None, **marker: Any) -> Part:
-    trace = {"type": "scatter", "mode": "markers", "x": list(x), "y": list(y), "marker": marker}
+    trace = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": _listed(x),
+        "y": _listed(y),
+        "marker": marker,
+    }
     if hover is None:
         return trace | {"hoverinfo": "skip", "cliponaxis": False}
     return trace | {"hovertext": list(hover), "hoverinfo": "text", "cliponaxis": False}

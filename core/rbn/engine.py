@@ -112,9 +112,9 @@ class Engine:
     ) -> tuple[dict[str, Floats], Floats]:
         """P(variable | evidence) as [batch, state], 0 where impossible; and log P(evidence)."""
         found: dict[str, list[Floats]] = {name: [] for name in only or self.tree.sizes}
-        logs = []
+        logs, needed = [], self.tree.down_to(only) if only else None
         for part in self._parts(likelihoods):
-            beliefs, log_evidence = self._calibrate(part)
+            beliefs, log_evidence = self._calibrate(part, needed)
             logs.append(log_evidence)
             for clique, size, belief in zip(
                 self.tree.cliques, self._own_size, beliefs, strict=True
@@ -222,11 +222,13 @@ class Engine:
         with np.errstate(divide="ignore"):
             return potentials, messages, np.log(table).sum(axis=0)
 
-    def _calibrate(self, likelihoods: dict[str, Floats]) -> tuple[list[Floats], Floats]:
-        """Each clique's P(variables | evidence), and log P(evidence)."""
+    def _calibrate(
+        self, likelihoods: dict[str, Floats], needed: list[int] | None = None
+    ) -> tuple[list[Floats], Floats]:
+        """P(variables | evidence) in each clique, or the `needed` ones; and log P(evidence)."""
         beliefs, messages, log_evidence = self._collect(likelihoods)
         possible = np.isfinite(log_evidence)[None].astype(float)
-        for i in reversed(range(len(beliefs))):
+        for i in needed or reversed(range(len(beliefs))):
             parent = self.tree.cliques[i].parent
             above = possible if parent is None else self._to_parent[i].total(beliefs[parent])
             potential = beliefs[i].reshape(self._own_size[i], -1, beliefs[i].shape[1])

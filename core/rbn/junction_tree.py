@@ -40,6 +40,16 @@ class JunctionTree:
         """A clique that holds all of a factor's variables."""
         return self.home[min(scope, key=self.rank.__getitem__)]
 
+    def down_to(self, names: Iterable[str]) -> list[int]:
+        """The cliques from the roots to those variables' homes, parents first."""
+        found: set[int] = set()
+        for name in names:
+            i: int | None = self.home[name]
+            while i is not None and i not in found:
+                found.add(i)
+                i = self.cliques[i].parent
+        return sorted(found, reverse=True)
+
 
 type Elimination = list[tuple[int, set[int]]]
 

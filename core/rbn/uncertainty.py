@@ -27,10 +27,18 @@ type Interval = tuple[float, float]
 
 def outcome_draws(network: Network, scenario: Scenario, outcome: Outcome) -> Floats | None:
     """P(outcome) under each draw, paired between calls. None if the tables state no uncertainty."""
+    return _outcome_draws(network, scenario.model_dump_json(exclude={"name"}), outcome)
+
+
+@lru_cache(maxsize=16)  # a click's starting point is the last click's answer
+def _outcome_draws(network: Network, written: str, outcome: Outcome) -> Floats | None:
     if (drawn := _drawn(network)) is None:
         return None
+    scenario = Scenario.model_validate_json(written)
     changed, findings = prepared(drawn, scenario.settings, scenario.findings, scenario.reading)
-    return outcome.chances(changed, changed.likelihoods(findings))
+    draws = outcome.chances(changed, changed.likelihoods(findings))
+    draws.flags.writeable = False
+    return draws
 
 
 def interval(

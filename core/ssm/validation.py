@@ -23,7 +23,7 @@ from core.ssm.metrics import WITHOUT, Plan, small_error
 DRAWS = 250  # a chain; a fold's forecasts need far fewer than a fit's intervals
 MOST_CUTOFFS = MOST_AHEAD = 12  # for one patient; more are thinned evenly
 MOST_REFITS = 40  # cut-offs
-MOST_PATIENTS = 1_000  # who are scored; all the others still teach
+ENOUGH_PATIENTS = 1_000  # to score. Once the folds hold about this many, the rest are not run
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ def validate(
     ]
     if cohort.study.covariates and plan.compare_covariates:
         variants += [(m + WITHOUT, m, plain) for m in plan.models if m in STATE_SPACE][:1]
+    folds = min(plan.folds, max(1, round(plan.folds * ENOUGH_PATIENTS / len(shuffled))))
     jobs = [
         _Job(
             label,
@@ -66,11 +67,11 @@ def validate(
             own,
             fold + 1,
             shuffled[fold :: plan.folds],
-            shuffled[fold : MOST_PATIENTS : plan.folds],
+            shuffled[fold :: plan.folds][:ENOUGH_PATIENTS],
             cutoff,
         )
         for label, model, own in variants
-        for fold in range(plan.folds)
+        for fold in range(folds)
         for cutoff in cutoffs
     ]
     results = list(

@@ -5,6 +5,7 @@ When the server goes, the input ends: the worker finishes the jobs that it has, 
 
 import json
 import logging
+import os
 import sys
 import time
 from contextlib import suppress
@@ -18,6 +19,7 @@ from core.workspace.jobs import Job, Status
 from core.workspace.tasks import TASKS
 
 REPORT_SECONDS = 0.15
+NICENESS = 10  # so that clicks come before a fit
 
 
 class Cancelled(Exception):
@@ -64,6 +66,8 @@ def main() -> None:
     from core.ssm.fitting import compiled_model
     from core.ssm.paper.forecast import warm_up
 
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
     folders: SimpleQueue[str | None] = SimpleQueue()
 
     def listen() -> None:

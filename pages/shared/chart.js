@@ -1,6 +1,7 @@
 // Draws a plotly figure into the same element each time, at the size of the page's type.
 const USUAL_TYPE_PIXELS = 16
 const SMALLEST_SCALE = 0.84
+const MOST_STRETCH = 1.3
 
 window.plotlyLoaded ??= new Promise((loaded, failed) => {
   const script = Object.assign(document.createElement("script"), { onload: loaded, onerror: failed })
@@ -13,8 +14,9 @@ function mount(parent) {
   const plot = frame.appendChild(document.createElement("div"))
   frame.style.cssText = "position: relative; width: 100%"
   plot.style.cssText = "position: absolute; transform-origin: 0 0"
-  const chart = { frame, plot, watcher: new ResizeObserver(() => draw(chart)) }
-  chart.watcher.observe(frame)
+  const watchers = [ResizeObserver, IntersectionObserver].map((Kind) => new Kind(() => draw(chart)))
+  const chart = { frame, plot, watchers }
+  watchers.forEach((watcher) => watcher.observe(frame))
   return chart
 }
 
@@ -34,12 +36,15 @@ async function draw(chart) {
   const [room, scale] = [frame.clientWidth, frame.isConnected && scaleOf(chart)]
   const state = [chart.source, room, scale]
   if (!room || state.every((part, i) => part === chart.drawn?.[i])) return
-  chart.drawn = state
   frame.style.height = `${figure.layout.height * scale}px`
+  if (frame.getBoundingClientRect().top > innerHeight) return // until it is scrolled to
+  chart.drawn = state
   plot.style.transform = `scale(${scale})`
+  const width = Math.min(room / scale, MOST_STRETCH * (figure.layout.meta?.width ?? Infinity))
+  plot.style.left = `${(room - width * scale) / 2}px`
   await window.plotlyLoaded
   if (chart.drawn !== state) return
-  await Plotly.react(plot, figure.data, { ...figure.layout, width: room / scale }, chart.config)
+  await Plotly.react(plot, figure.data, { ...figure.layout, width }, chart.config)
   plot.removeAllListeners("plotly_click")
   plot.on("plotly_click", ({ points: [point] }) => chart.clicked(point.customdata))
 }
@@ -53,7 +58,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   chart.clicked = (meaning) => data.clickable && meaning?.length && setTriggerValue("click", meaning)
   draw(chart)
   return () => {
-    chart.watcher.disconnect()
+    chart.watchers.forEach((watcher) => watcher.disconnect())
     chart.drawn = null
     window.Plotly?.purge(chart.plot)
     chart.frame.remove()

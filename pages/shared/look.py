@@ -11,6 +11,8 @@ USUAL = """
 html { font-size: calc(var(--larger, 1) * clamp(16px, min(1vw, 1.8vh), 26px)) }
 .stMainBlockContainer { padding-inline: 2.5rem }
 .stSidebar[aria-expanded=true] { min-width: 12rem !important }
+.stMarkdown table { display: table; width: 100%; margin-bottom: 1rem !important }
+.stMarkdown :is(th, td) { border-inline: none !important; padding-block: 0.2rem !important }
 .st-key-steady { min-height: 3.3rem; justify-content: center }
 .st-key-steady h3 { padding-block: 0 1rem }
 """

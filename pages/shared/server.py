@@ -17,6 +17,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.workspace.dispatcher import Dispatcher
+from pages.shared.batching import batched
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 VISITOR_COOKIE = "undercurrent_visitor"
@@ -69,7 +70,7 @@ def _visitors(app: ASGIApp) -> ASGIApp:
     return handle
 
 
-MIDDLEWARE = [Middleware(_known_hosts), Middleware(_visitors)]
+MIDDLEWARE = [Middleware(_known_hosts), Middleware(_visitors), Middleware(batched)]
 
 
 @asynccontextmanager

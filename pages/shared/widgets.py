@@ -63,3 +63,12 @@ def choose_view[T](views: Mapping[str, T], key: str) -> T:
     )
     address.hold(view=name)
     return views[str(name)]
+
+
+def table_on_demand(
+    label: str, table: pd.DataFrame, file_name: str, chances: Collection[str] = ()
+) -> None:
+    """A table is slow to draw, even in a closed panel."""
+    with (panel := st.expander(label, key=f"table_{file_name}", on_change="rerun")):
+        if panel.open:
+            results_table(table, file_name, chances)

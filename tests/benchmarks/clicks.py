@@ -104,7 +104,8 @@ def asking(page):
     bars = page.locator(".js-plotly-plot").first.evaluate(
         "chart => chart.data.at(-1).customdata.filter(meaning => meaning.length == 2)"
     )
-    bars = list(dict(reversed(bars)).items())[-2 - ROUNDS : -2]
+    about = page.locator("h3").inner_text()  # a finding on the outcome would change nothing
+    bars = [bar for bar in dict(reversed(bars)).items() if f"{bar[0]} =" not in about][:ROUNDS]
     for view in ("What is likely?", "Why?", "What if?"):
         if view != "What is likely?":
             wait(page, page.get_by_role("radio", name=view).click)

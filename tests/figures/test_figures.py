@@ -54,7 +54,7 @@ def test_a_toggle_highlights_its_arrows_and_moves_no_node():
         flattening_figure(rbn, graphs[i], marginals, as_net(rbn, graphs[0])) for i in (0, 1)
     )
     assert [
-        sum(trace.line.color == ORANGE for trace in valid(f).data[:-1]) for f in (plain, toggled)
+        sum(shape.fillcolor == ORANGE for shape in valid(f).layout.shapes) for f in (plain, toggled)
     ] == [0, 1]
     assert all(
         texts(plain)[f"<b>{name}</b>"] == texts(toggled)[f"<b>{name}</b>"] for name in "TABCD"

@@ -13,7 +13,7 @@ from core.words import percent
 from pages.shared.asking.desk import Desk
 from pages.shared.charts import chart
 from pages.shared.text import md
-from pages.shared.widgets import results_table
+from pages.shared.widgets import table_on_demand
 
 TITLES: dict[Reading, str] = {
     "observing": "Observing it",
@@ -85,6 +85,9 @@ def _ranking(desk: Desk, ranking: pd.DataFrame) -> None:
         title = "Change in the chance of the outcome (points)"
         chart(ranked_bars(labels, best["change"].tolist(), texts, title), "ranking")
         st.caption("Every variable is tried, whether or not a clinic could really set it.")
-    with st.expander("Every single intervention, and why some are not ranked"):
-        table = ranking.rename(columns={"left_out": "not ranked because"})
-        results_table(table, "interventions.csv", chances=["chance", "change"])
+    table_on_demand(
+        "Every single intervention, and why some are not ranked",
+        ranking.rename(columns={"left_out": "not ranked because"}),
+        "interventions.csv",
+        chances=["chance", "change"],
+    )

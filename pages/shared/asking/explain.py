@@ -11,7 +11,7 @@ from core.words import percent
 from pages.shared.asking.desk import Desk
 from pages.shared.charts import chart
 from pages.shared.text import md
-from pages.shared.widgets import results_table
+from pages.shared.widgets import table_on_demand
 
 BACKWARDS, DOWNWARDS = "What led to it?", "Which mechanism?"
 MOST_BARS = 12
@@ -62,9 +62,8 @@ def _backwards(desk: Desk) -> None:
         chart(
             ranked_bars(moved["finding"].tolist(), moved["added"].tolist(), texts, title), "impacts"
         )
-    with st.expander("The likeliest whole story"):
-        story_table = pd.DataFrame(found.story.states.items(), columns=["variable", "state"])
-        results_table(story_table, "story.csv")
+    states = pd.DataFrame(found.story.states.items(), columns=["variable", "state"])
+    table_on_demand("The likeliest whole story", states, "story.csv")
 
 
 def _downwards(desk: Desk, row: st.delta_generator.DeltaGenerator) -> None:

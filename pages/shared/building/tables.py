@@ -10,7 +10,7 @@ from core.tables.table import Table
 from pages.shared.building.draft import MODEL, Draft, go_to
 from pages.shared.problems import guarded
 from pages.shared.text import md
-from pages.shared.widgets import answer, results_table
+from pages.shared.widgets import answer, results_table, table_on_demand
 
 GUESS = "Work it out"
 MOST_CHOICES = 60
@@ -38,8 +38,7 @@ def show(draft: Draft) -> None:
     )
     st.button("Next: the model", type="primary", on_click=go_to, args=(MODEL,))
     if len(unmatched := merged.unmatched()):
-        with st.expander("Who did not match"):
-            results_table(unmatched, "unmatched.csv")
+        table_on_demand("Who did not match", unmatched, "unmatched.csv")
 
 
 def choose_tables(draft: Draft, tables: list[Table], label: str) -> None:

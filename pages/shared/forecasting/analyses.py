@@ -1,15 +1,13 @@
 """Starting a fit's validation or checks, and reading them back."""
 
-from pathlib import Path
-
 import pandas as pd
-import streamlit as st
 
 from core.ssm.metrics import Plan
 from core.workspace.jobs import Job
 from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.saved_fit import SavedFit
 from pages.shared import jobs
+from pages.shared.forecasting.loaded import Loaded
 from pages.shared.problems import guarded
 from pages.shared.server import DISPATCHER
 
@@ -26,6 +24,5 @@ def is_ready(saved: SavedAnalysis) -> bool:
     return finished
 
 
-@st.cache_resource(max_entries=16, show_spinner=False)
-def table(folder: Path, name: str) -> pd.DataFrame:
-    return SavedAnalysis(folder).table(name)
+def table(loaded: Loaded, saved: SavedAnalysis, name: str) -> pd.DataFrame:
+    return loaded.once(f"{saved.key} {name}", lambda: saved.table(name))

@@ -17,8 +17,10 @@ def show_course(
     loaded: Loaded, measure: Literal["score", "responders"], response: Response
 ) -> None:
     cohort = loaded.fit.cohort
-    observed = observed_course(cohort, response)
-    modelled = modelled_course(cohort, loaded.forecasts, response)
+    observed = loaded.once(f"observed {response.name}", lambda: observed_course(cohort, response))
+    modelled = loaded.once(
+        f"modelled {response.name}", lambda: modelled_course(cohort, loaded.forecasts, response)
+    )
     mean = measure == "score"
     title = f"Mean {cohort.study.scale.name} (points)" if mean else f"Patients with {response.name}"
     if mean and (missed := missed_times(observed, modelled)):

@@ -15,11 +15,12 @@ from pages.shared.charts import chart
 from pages.shared.forecasting import analyses
 from pages.shared.forecasting.loaded import Loaded
 from pages.shared.text import md
-from pages.shared.widgets import results_table
+from pages.shared.widgets import table_on_demand
 
 
 def learned(loaded: Loaded) -> None:
-    quantities = plain_parameters(loaded.forecaster).to_dict("records")
+    quantities = loaded.once("learned", lambda: plain_parameters(loaded.forecaster))
+    quantities = quantities.to_dict("records")
     for row in (quantities[:3], quantities[3:]):
         for column, quantity in zip(st.columns(3, border=True), row, strict=True):
             column.metric(quantity["quantity"], f"{quantity['median']:.1f} {quantity['unit']}")
@@ -28,7 +29,8 @@ def learned(loaded: Loaded) -> None:
 
 
 def who_left(loaded: Loaded) -> None:
-    cohort, found = loaded.fit.cohort, drop_out(loaded.fit.cohort)
+    cohort = loaded.fit.cohort
+    found = loaded.once("who left", lambda: drop_out(cohort))
     st.markdown(f"**{found.verdict(cohort)}**")
     if found.leavers:
         study, points = cohort.study, found.by_visit.rename(columns={"time": "x", "score": "y"})
@@ -57,7 +59,7 @@ def runs(loaded: Loaded) -> None:
         with right:
             chart(rank_plot(draws[name], simulated), "ranks")
             st.caption("If the runs agree, each has its fair share of every rank: the dotted line.")
-    results_table(fit.summary, fit.cohort.study.file_name("diagnostics.csv"))
+    table_on_demand("Every parameter", fit.summary, fit.cohort.study.file_name("diagnostics.csv"))
 
 
 def simulations(loaded: Loaded) -> None:
@@ -71,7 +73,7 @@ def simulations(loaded: Loaded) -> None:
     if not analyses.is_ready(saved):
         return
     predictive, recovery, prior = (
-        analyses.table(saved.folder, n) for n in ("predictive", "recovery", "prior")
+        analyses.table(loaded, saved, n) for n in ("predictive", "recovery", "prior")
     )
     for column, source in zip(st.columns(2), ("prior", "posterior"), strict=True):
         with column:

@@ -1,6 +1,7 @@
 """A finished fit, read once for all its pages."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from core.ssm.cohort import Cohort
 from core.ssm.fit import Fit
 from core.ssm.forecast import Forecaster
 from core.workspace.saved_fit import SavedFit
+from pages.shared.memory import Memory
 
 
 @dataclass(frozen=True)
@@ -20,9 +22,15 @@ class Loaded:
     forecasts: pd.DataFrame
     numbered: bool  # whether patients go by number, and not by their identifiers
 
+    remembered: Memory = field(default_factory=Memory)
+
     @property
     def key(self) -> str:
         return self.saved.key + "n" * self.numbered
+
+    def once[T](self, name: str, make: Callable[[], T]) -> T:
+        """A fit never changes, so nor does what is worked out from it."""
+        return self.remembered(name, None, make)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

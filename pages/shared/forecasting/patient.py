@@ -113,11 +113,11 @@ def visit_form(key: str, study: Study, history: History) -> None:
         with buttons.container(horizontal=True):
             st.form_submit_button("Add visit", on_click=add, type="primary")
             st.form_submit_button("Clear typed visits", on_click=typed.clear, disabled=not typed)
-    if typed:
-        visits = ", ".join(
-            f"{score:g} at {study.when(time)}" for time, score in sorted(typed.items())
-        )
-        st.caption(md(f"Typed in, and not saved with the fit: {visits}."))
+
+
+def typed_words(typed: dict[float, float], study: Study) -> str:
+    visits = ", ".join(f"{score:g} at {study.when(time)}" for time, score in sorted(typed.items()))
+    return md(f"Typed in, and not saved with the fit: {visits}.")
 
 
 def show_forecast(
@@ -164,16 +164,16 @@ def show_forecast(
 
 def _chances(at: pd.Series, study: Study, history: History, change: float) -> None:
     scale = study.scale
-    st.markdown(f"**Chances at {md(study.when(at['time']))}**")
+
     rows = [
         (response.name, at[chance_column(response.name)])
         for response in sorted(scale.responses, key=lambda response: response.share)
     ]
     rows += [(f"Better by {change:.1f} or more", at[IMPROVED])]
     rows += [(f"Worse by {change:.1f} or more", at[WORSENED])]
-    st.table(
-        {md(name): f"**{md(forecast_percent(chance))}**" for name, chance in rows},
-        border="horizontal",
+    lines = (f"| {md(name)} | **{md(forecast_percent(chance))}** |" for name, chance in rows)
+    st.markdown(
+        "\n".join([f"| At {md(study.when(at['time']))} | Chance |", "| --- | --: |", *lines])
     )
     kind = "that matters to patients" if scale.mcid else "that noise alone seldom makes"
     st.caption(
