@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.shared import address, charts, look, server, state, tour
+from pages.shared import address, libraries, look, server, tour
 from pages.shared.problems import errors_shown
 
 # Without an icon of our own, the browser would fetch each page's from a font server.
@@ -40,7 +40,7 @@ def main() -> None:
         {
             section: [
                 st.Page(
-                    state.page(title.lower()),
+                    address.page_file(title.lower()),
                     title=title,
                     icon=f":material/{icon}:",
                     visibility="hidden" if title in hidden else "visible",
@@ -51,6 +51,8 @@ def main() -> None:
         },
         expanded=True,
     )
+    if page.title != "Home":
+        libraries.load()
     tour.guide()
     body = st.container(gap="xsmall")
     st.caption("Undercurrent is a research tool, not a medical device.")
@@ -61,4 +63,4 @@ def main() -> None:
             page.run()
 
 
-app = st.App(main, lifespan=server.lifespan, routes=charts.ROUTES, middleware=server.MIDDLEWARE)
+app = st.App(main, lifespan=server.lifespan, routes=server.ROUTES, middleware=server.MIDDLEWARE)

@@ -11,7 +11,7 @@ from core.ssm.fit import STATE_SPACE
 from core.ssm.metrics import Plan, covariates_help
 from core.ssm.outcomes import meaningful_change, outcomes
 from core.workspace.saved_analysis import SavedAnalysis
-from pages.shared import look, state
+from pages.shared import address, look, state
 from pages.shared.building.draft import start_from
 from pages.shared.charts import chart
 from pages.shared.forecasting import analyses
@@ -40,7 +40,7 @@ if fit.settings.model not in STATE_SPACE or effects_at(times[-1]).empty:
         "This fit has no covariates. Choose some, such as age or a serum marker, and fit again."
     )
     if st.button("Choose covariates", type="primary"):
-        st.switch_page(state.page("data"))
+        address.switch_to("data")
     st.stop()
 if (
     fit.covariates
@@ -48,7 +48,7 @@ if (
     and heading.button("Make a network of the response", icon=":material/account_tree:")
 ):
     start_from(*network_start(forecaster, loaded.forecasts))
-    st.switch_page(state.page("build"))
+    address.switch_to("build")
 
 lead = st.container()
 time = times[-1]

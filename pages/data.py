@@ -12,7 +12,7 @@ from core.ssm.outcomes import observed_course
 from core.tables.export import to_csv
 from core.tables.table import notes_table
 from core.words import counted, listing
-from pages.shared import state
+from pages.shared import address, state
 from pages.shared.charts import chart
 from pages.shared.forecasting import mapping_form
 from pages.shared.forecasting.clarifying import ask
@@ -124,7 +124,7 @@ if reading:
         try:
             state.start_fit(reading.cohort)
             draft.fitted = True
-            st.switch_page(state.page("fit"))
+            address.switch_to("fit")
         except InputError as problem:
             show_error(problem)
     account(reading)

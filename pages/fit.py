@@ -5,7 +5,7 @@ import streamlit as st
 from core.ssm.fit import STATE_SPACE, Priors
 from core.words import counted
 from core.workspace.outputs import forecast_csv, summary_csv
-from pages.shared import state
+from pages.shared import address, state
 from pages.shared.forecasting import fit_checks
 from pages.shared.forecasting.course import show_course
 from pages.shared.forecasting.fits import finished_fit
@@ -48,7 +48,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     patients = counted(len(fit.cohort.baseline), "patient")
     answer(md(f"{verdict}: {study.title}, {study.scale.name}, {patients}."))
     if st.button("See the forecasts", type="primary", icon=":material/arrow_forward:"):
-        st.switch_page(state.page("patients"))
+        address.switch_to("patients")
 if convergence.converged and convergence.chains:
     st.write(
         f"{convergence.chains} independent runs reached the same answer. "

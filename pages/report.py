@@ -9,7 +9,7 @@ from core.errors import InputError
 from core.report.sections import MOST_PATIENTS, Contents, report
 from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.study_file import pack
-from pages.shared import state
+from pages.shared import address, state
 from pages.shared.forecasting.loaded import load
 from pages.shared.networks import open_network
 from pages.shared.text import md
@@ -24,14 +24,14 @@ with forecasts:
     if saved is None or not saved.is_finished:
         saved = None
         st.write("There is no finished fit to include.")
-        st.page_link(state.page("fit"), label="Go to the fit")
+        st.page_link(address.page_file("fit"), label="Go to the fit")
     elif st.checkbox(md(f"The fit of {saved.request.study.title}"), True):
         everyone = load(saved.folder).fit.cohort.patients
         patients = st.multiselect("Patients", everyone, everyone[:2], max_selections=MOST_PATIENTS)
         identifiers = st.checkbox("Show their identifiers, and not just numbers")
         if not any(own.is_finished for own in SavedAnalysis.validations(saved)):
             st.caption("It has not been validated, and the report will say so.")
-            st.page_link(state.page("validation"), label="Validate it first")
+            st.page_link(address.page_file("validation"), label="Validate it first")
     else:
         saved = None
 

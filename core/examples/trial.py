@@ -15,7 +15,7 @@ from core.ssm.paper.simulate import Truth, simulate_paths
 from core.tables.export import to_csv
 
 FILE_NAME = "Simulated eczema trial.csv"
-SCORES = ("EASI", "SCORAD", "oSCORAD", "POEM")
+
 WEEKS = np.array([0, 2, 4, 8, 12, 24])
 MISSED_SHARE = 0.05
 

@@ -18,6 +18,7 @@ from core.rbn.junction_tree import JunctionTree, plan
 type Likelihoods = Mapping[str, Floats]  # [batch, state]
 
 BATCH_ENTRIES = 2_000_000  # a larger batch goes in parts, which stay in the processor's cache
+CLIQUE_ENTRIES = 4_000  # but no smaller than this on average, or Python's own time would rule
 RESCALE_EVERY = 4  # products; hundreds in a row could underflow
 TINY = np.finfo(float).tiny  # makes 0 / 0 zero, and changes no other quotient that matters
 ALMOST_ZERO = 1e-100
@@ -182,7 +183,9 @@ class Engine:
     def _parts(self, likelihoods: Likelihoods) -> Iterator[dict[str, Floats]]:
         """The evidence as [state, batch], a part of the batch at a time."""
         batch = max((len(values) for values in likelihoods.values()), default=1)
-        step = max(1, BATCH_ENTRIES // self.tree.entries)
+        step = max(
+            1, max(BATCH_ENTRIES, CLIQUE_ENTRIES * len(self.tree.cliques)) // self.tree.entries
+        )
         for start in range(0, batch, step):
             yield {
                 name: np.ascontiguousarray((v if len(v) == 1 else v[start : start + step]).T)

@@ -1,10 +1,12 @@
 """Why an outcome: backwards to the findings and causes, and downwards to a mechanism."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from core.arrays import Floats
 from core.rbn.flattening import gained
 from core.rbn.model import ABSENT, Arrow, Net, Place
 from core.rbn.network import Findings, Network, describe
@@ -95,53 +97,64 @@ class Mechanism:
 class Downwards:
     chance: float  # of the likeliest flattening, given the findings and the outcome
     proven: bool
-    mechanisms: list[
-        Mechanism
-    ]  # that flattening's, the unknown first, by their bearing on the outcome
+    mechanisms: list[Mechanism]  # its own: the unknown first, by their bearing on the outcome
 
 
 def explain_downwards(network: Network, findings: Findings, outcome: Outcome) -> Downwards:
     rbn, findings = network.rbn, outcome.apart_from(network.rbn, findings)
     best = likeliest_flattenings(network, findings | outcome.finding, most=1)
     marginals = network.query(findings | outcome.finding).marginals
-    mechanisms = []
-    for place in map(Place._make, best.assignments[0].items()):
-        if place not in rbn.nets:
-            continue
-        name, state = place
-        others = {n: finding for n, finding in findings.items() if n != name}
-        vector = network.likelihoods({name: state})[name]
-        batch = network.likelihoods(others) | {name: np.vstack([vector, np.ones_like(vector)])}
-        knowing, not_knowing = outcome.chances(network, batch)
-        mechanisms.append(
-            Mechanism(
-                place,
-                rbn.nets[place],
-                marginals[name][state],
-                knowing - not_knowing,
-                _marks(network, place),
-                *_links(network, place),
-                strongest_trail(network, findings, name, outcome.variable),
-            )
+    places = [p for p in map(Place._make, best.assignments[0].items()) if p in rbn.nets]
+    chosen = {p: np.array(rbn.states[p.superior]) == p.state for p in places}
+    batch = _in_turn(network, findings, {p: (own, np.ones_like(own)) for p, own in chosen.items()})
+    chances = outcome.chances(network, batch) if places else np.empty(0)
+    effects = chances[::2] - chances[1::2]
+    mechanisms = [
+        Mechanism(
+            place,
+            rbn.nets[place],
+            marginals[place.superior][place.state],
+            effect,
+            marks,
+            *_links(network, place),
+            strongest_trail(network, findings, place.superior, outcome.variable),
         )
+        for place, effect, marks in zip(places, effects, _marks(network, chosen), strict=True)
+    ]
     mechanisms.sort(key=lambda mechanism: (mechanism.is_known, -abs(mechanism.effect)))
     return Downwards(best.chances[0], best.proven, mechanisms)
 
 
-def _marks(network: Network, place: Place) -> pd.DataFrame:
+def _in_turn(
+    network: Network, findings: Findings, pairs: dict[Place, tuple[np.ndarray, np.ndarray]]
+) -> dict[str, Floats]:
+    """A batch with two rows a place, in which its pair stands for any finding on its superior."""
+    batch = network.likelihoods(findings)
+    for i, (place, pair) in enumerate(pairs.items()):
+        rows = np.ones((2 * len(pairs), len(pair[0]))) * batch.get(place.superior, 1)
+        rows[2 * i : 2 * i + 2] = pair
+        batch[place.superior] = rows
+    return batch
+
+
+def _marks(network: Network, chosen: dict[Place, np.ndarray]) -> Iterator[pd.DataFrame]:
     """For each inferior, the state that is most often seen under this value and not the others."""
     rbn = network.rbn
-    states = np.array(rbn.states[place.superior])
-    both = np.array([states == place.state, (states != place.state) & (states != ABSENT)], float)
-    marginals, logs = network.engine.marginals({place.superior: both})
-    rows = []
-    for name in rbn.nets[place].tables if np.isfinite(logs).all() else ():
-        here, elsewhere = marginals[name]
-        i = (here - elsewhere).argmax()
-        if here[i] - elsewhere[i] >= NOTICEABLE:
-            rows.append((name, rbn.states[name][i], here[i], elsewhere[i]))
-    rows.sort(key=lambda row: row[3] - row[2])
-    return pd.DataFrame(rows, columns=["variable", "state", "here", "elsewhere"])
+    pairs = {
+        place: (own, ~own & (np.array(rbn.states[place.superior]) != ABSENT))
+        for place, own in chosen.items()
+    }
+    inferiors = [name for place in chosen for name in rbn.nets[place].tables]
+    marginals, logs = network.engine.marginals(_in_turn(network, {}, pairs), inferiors)
+    for turn, place in enumerate(chosen):
+        rows, pair = [], slice(2 * turn, 2 * turn + 2)
+        for name in rbn.nets[place].tables if np.isfinite(logs[pair]).all() else ():
+            here, elsewhere = marginals[name][pair]
+            i = (here - elsewhere).argmax()
+            if here[i] - elsewhere[i] >= NOTICEABLE:
+                rows.append((name, rbn.states[name][i], here[i], elsewhere[i]))
+        rows.sort(key=lambda row: row[3] - row[2])
+        yield pd.DataFrame(rows, columns=["variable", "state", "here", "elsewhere"])
 
 
 def _links(network: Network, place: Place) -> tuple[list[Arrow], list[Arrow]]:

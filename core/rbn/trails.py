@@ -4,16 +4,19 @@ They hold where arrows reverse between nets too, as the variables that are no an
 question still sum to one.
 """
 
-from collections.abc import Callable, Collection, Mapping
-from itertools import pairwise
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from math import log
+from typing import Any
 
 import networkx as nx
 import numpy as np
-from scipy.special import rel_entr
 
 from core.arrays import Floats
 from core.rbn.model import Arrow
 from core.rbn.network import Finding, Findings, Network
+
+type Step = tuple[str, str]  # a variable, and the side that evidence came in by
 
 FROM_PARENT, FROM_CHILD = "from a parent", "from a child"
 
@@ -51,19 +54,30 @@ def settable(graph: nx.DiGraph, findings: Findings, target: str) -> set[str]:
 
 def strongest_trail(network: Network, findings: Findings, start: str, end: str) -> list[Arrow]:
     """The active trail whose arrows are strongest, given the other findings. It may be empty."""
-    others = {name: finding for name, finding in findings.items() if name not in (start, end)}
-    ways, cost = moves(network.rbn.graph, others), _costs(network)
+    known = {n: f if is_known(f) else None for n, f in findings.items() if n not in (start, end)}
+    onwards, trail = _ways_to(network, end, tuple(known.items())), []
+    step = start, FROM_CHILD
+    while step in onwards and step[0] != end:
+        step, arrow = onwards[step]
+        trail.append(arrow)
+    return list(dict.fromkeys(trail))
+
+
+@lru_cache(maxsize=8)  # one search serves every start
+def _ways_to(
+    network: Network, end: str, known: tuple[tuple[str, Any], ...]
+) -> dict[Step, tuple[Step, Arrow]]:
+    """From each step, the best next one and its arrow. A likelihood is `known` as None."""
+    ways, costs = moves(network.rbn.graph, dict(known)), _costs(network)
     ways.add_edges_from(((end, side), end) for side in (FROM_PARENT, FROM_CHILD))
-    try:
-        path = nx.dijkstra_path(
-            ways,
-            (start, FROM_CHILD),
-            end,
-            lambda _, __, move: cost(*move["arrow"]) if move else 0,
-        )
-    except nx.NetworkXNoPath:
-        return []
-    return list(dict.fromkeys(ways.edges[step]["arrow"] for step in pairwise(path[:-1])))
+    best, _ = nx.dijkstra_predecessor_and_distance(
+        ways.reverse(copy=False), end, weight=lambda _, __, move: costs.get(move.get("arrow"), 0)
+    )
+    return {
+        step: (after[0], ways.edges[step, after[0]]["arrow"])
+        for step, after in best.items()
+        if step != end and step[0] != end
+    }
 
 
 def along(trail: Collection[Arrow], ends: Collection[str]) -> list[str]:
@@ -74,10 +88,16 @@ def along(trail: Collection[Arrow], ends: Collection[str]) -> list[str]:
 def information(joint: Floats) -> float:
     """The mutual information of a table's two axes, in bits."""
     apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
-    return max(0.0, float(rel_entr(joint, apart).sum() / np.log(2)))
+    return max(0.0, _divergence(joint, apart) / log(2))
 
 
-def _costs(network: Network) -> Callable[[str, str], float]:
+def _divergence(chances: Floats, expected: Floats) -> float:
+    occurs = (chances > 0) & (expected > 0)
+    return float(chances[occurs] @ np.log(chances[occurs] / expected[occurs]))
+
+
+@lru_cache(maxsize=4)
+def _costs(network: Network) -> dict[Arrow, float]:
     """Weak links multiply along a trail, so an arrow costs minus the log of its strength."""
     families: Mapping[str, Floats] = network.families
 
@@ -87,7 +107,7 @@ def _costs(network: Network) -> Callable[[str, str], float]:
         rows = family.sum(axis=-1, keepdims=True)
         rest = family.sum(axis=axis, keepdims=True)
         expected = rows * rest / np.maximum(rest.sum(axis=-1, keepdims=True), 1e-300)
-        strength = 1 - np.exp(-2 * max(rel_entr(family, expected).sum(), 1e-12))
+        strength = 1 - np.exp(-2 * max(_divergence(family, expected), 1e-12))
         return 0.01 - float(np.log(strength))
 
-    return cost
+    return {arrow: cost(*arrow) for arrow in network.rbn.graph.edges}

@@ -2,11 +2,15 @@
 
 nutpie's own compiler fixes the number of parameters, so each new cohort would cost seconds. Here
 the sizes stay symbolic: all `pm.Data` travel in one vector, which starts with its own length, the
-length of each dimension and the shape of each array.
+length of each dimension and the shape of each array. The machine code is kept on disk.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -15,6 +19,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from numba import types
+from numba.extending import overload
 from nutpie.compile_pymc import CompiledPyMCModel
 from pytensor.graph import rewrite_graph
 from pytensor.graph.replace import graph_replace
@@ -25,6 +30,10 @@ type Shapes = dict[str, tuple[int, ...]]
 
 DOUBLES = types.CPointer(types.double)
 START_SPREAD = 1.0  # chains start apart, within this of zero, so that R-hat can see trouble
+
+
+_SOURCES = ("flexible/*.py", "paper/*.py", "horseshoe.py", "kernel_op.py", "jit.py", "compiling.py")
+_GRAPHS: dict[str, Callable[[], Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -75,11 +84,35 @@ class AnySizeModel:
         )
 
 
-def compile_any_size(model: pm.Model, reported: list[str]) -> AnySizeModel:
+def compile_any_size(name: str, model: pm.Model, reported: list[str]) -> AnySizeModel:
     """Compile `model`, whose vectors all have named dims, to record the `reported` variables."""
-    point, packed = pt.dvector("point"), pt.dvector("packed")
-    free_dims = [tuple(model.named_vars_to_dims.get(rv.name, ())) for rv in model.free_RVs]
 
+    def logp_and_gradient() -> list[Any]:
+        rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
+        logp = rewrite_graph(model.logp(), include=rewrites)
+        return [logp, _joined(pt.grad(logp, model.value_vars))]
+
+    def recorded() -> list[Any]:
+        return [_joined(model.replace_rvs_by_values([model[own] for own in reported]))]
+
+    _GRAPHS[f"{name}_density"] = cache(lambda: _jitted(model, logp_and_gradient()))
+    _GRAPHS[f"{name}_report"] = cache(lambda: _jitted(model, recorded()))
+    return AnySizeModel(
+        data_names=[data.name for data in model.data_vars],
+        free_dims=[_dims(model, rv.name) for rv in model.free_RVs],
+        reported_dims={own: _dims(model, own) for own in reported},
+        density=_density_callback(f"{name}_density"),
+        report=_report_callback(f"{name}_report"),
+    )
+
+
+def _dims(model: pm.Model, name: str) -> tuple[str, ...]:
+    return tuple(model.named_vars_to_dims.get(name, ()))
+
+
+def _jitted(model: pm.Model, outputs: list[Any]) -> Any:
+    """A numba function of the free parameters and the data, each as one vector."""
+    point, packed = pt.dvector("point"), pt.dvector("packed")
     header = _Reader(packed)
     sizes = {dim: header.size() for dim in sorted(model.dim_lengths)}
     shapes = [[header.size() for _ in range(data.ndim)] for data in model.data_vars]
@@ -88,26 +121,11 @@ def compile_any_size(model: pm.Model, reported: list[str]) -> AnySizeModel:
         data: header.array(shape) for data, shape in zip(model.data_vars, shapes, strict=True)
     }
     values = _Reader(point)
-    for value, dims in zip(model.value_vars, free_dims, strict=True):
-        inputs[value] = values.array([sizes[dim] for dim in dims])
-
-    def jit(outputs: list[Any]) -> Any:
-        outputs = graph_replace(outputs, inputs, strict=False)
-        function = pytensor.function(
-            [point, packed], outputs, mode="NUMBA", on_unused_input="ignore"
-        )
-        return function.vm.jit_fn
-
-    rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
-    logp = rewrite_graph(model.logp(), include=rewrites)
-    recorded = model.replace_rvs_by_values([model[name] for name in reported])
-    return AnySizeModel(
-        data_names=[data.name for data in model.data_vars],
-        free_dims=free_dims,
-        reported_dims={name: tuple(model.named_vars_to_dims.get(name, ())) for name in reported},
-        density=_density_callback(jit([logp, _joined(pt.grad(logp, model.value_vars))])),
-        report=_report_callback(jit([_joined(recorded)])),
-    )
+    for value, rv in zip(model.value_vars, model.free_RVs, strict=True):
+        inputs[value] = values.array([sizes[dim] for dim in _dims(model, rv.name)])
+    outputs = graph_replace(outputs, inputs, strict=False)
+    function = pytensor.function([point, packed], outputs, mode="NUMBA", on_unused_input="ignore")
+    return function.vm.jit_fn
 
 
 class _Reader:
@@ -138,12 +156,40 @@ def _unpack(user_data: Any) -> Floats:
     return numba.carray(user_data, length + 1)[1:]
 
 
-def _density_callback(function: Any) -> Any:
-    @numba.cfunc(types.int64(types.uint64, DOUBLES, DOUBLES, DOUBLES, DOUBLES))
+def _evaluate(graph: str, point: Floats, data: Floats) -> Any:
+    """Stands in compiled code for one of the `_GRAPHS`."""
+
+
+@overload(_evaluate, prefer_literal=True)
+def _build(graph: Any, point: Any, data: Any) -> Any:
+    """numba asks for this only when it finds no machine code on disk."""
+    function = _GRAPHS[graph.literal_value]()
+
+    def evaluate(graph: Any, point: Any, data: Any) -> Any:
+        return function(point, data)
+
+    return evaluate
+
+
+def _kept(graph: str, *arguments: Any) -> Callable[[Any], Any]:
+    """Compile a callback, or load it. Its name tells numba all that it depends on."""
+
+    def compiled(callback: Any) -> Any:
+        folder = Path(__file__).parent
+        sources = (path.read_bytes() for own in _SOURCES for path in sorted(folder.glob(own)))
+        stamp = sha256(b"".join([*sources, f"{pm.__version__} {pytensor.__version__}".encode()]))
+        callback.__qualname__ = f"{graph}_{stamp.hexdigest()[:16]}"
+        return numba.cfunc(types.int64(*arguments), cache=True)(callback)
+
+    return compiled
+
+
+def _density_callback(graph: str) -> Any:
+    @_kept(graph, types.uint64, DOUBLES, DOUBLES, DOUBLES, DOUBLES)
     def density(size: int, point: Any, gradient: Any, logp: Any, user_data: Any) -> int:
         # A positive code tells nutpie that this step diverged, and that it may carry on.
         try:
-            value, slopes = function(numba.carray(point, size), _unpack(user_data))
+            value, slopes = _evaluate(graph, numba.carray(point, size), _unpack(user_data))
         except Exception:
             return 1
         logp[0] = value.item()
@@ -162,10 +208,10 @@ def _total(values: Floats) -> float:
     return total
 
 
-def _report_callback(function: Any) -> Any:
-    @numba.cfunc(types.int64(types.uint64, types.uint64, DOUBLES, DOUBLES, DOUBLES))
+def _report_callback(graph: str) -> Any:
+    @_kept(graph, types.uint64, types.uint64, DOUBLES, DOUBLES, DOUBLES)
     def report(size: int, reported: int, point: Any, out: Any, user_data: Any) -> int:
-        (values,) = function(numba.carray(point, size), _unpack(user_data))
+        (values,) = _evaluate(graph, numba.carray(point, size), _unpack(user_data))
         for i in range(len(values)):
             out[i] = values[i]
         return 0

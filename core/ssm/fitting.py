@@ -47,9 +47,10 @@ def compiled_model(model: str, with_covariates: bool = True) -> AnySizeModel:
 @cache
 def _compiled(model: str, with_covariates: bool) -> AnySizeModel:
     if model == "flexible":
-        return compile_any_size(flexible_model(), [*SCALARS, "course", "beta"])
+        return compile_any_size(model, flexible_model(), [*SCALARS, "course", "beta"])
     reported = [*POPULATION, "beta"] if with_covariates else list(POPULATION)
-    return compile_any_size(paper_model(with_covariates), reported)
+    name = "paper_with_covariates" if with_covariates else "paper"
+    return compile_any_size(name, paper_model(with_covariates), reported)
 
 
 def fit_cohort(cohort: Cohort, settings: Settings | None = None, report: Listener = unheard) -> Fit:

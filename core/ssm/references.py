@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import special
 
 from core.arrays import Floats
 from core.ssm.cohort import Cohort, History, Study
@@ -70,6 +70,8 @@ def reference_posterior(
     model: str, cohort: Cohort, shape: tuple[int, int], seed: int
 ) -> Parameters:
     """Draws as [chain, draw], in score points."""
+    from scipy import stats  # slow to import, and forecasts do not need it
+
     study, span, rng = cohort.study, cohort.study.scale.span, np.random.default_rng(seed)
     each = [_moves(study, history) for history in cohort.histories.values()]
     moves = np.vstack(each)
@@ -127,6 +129,8 @@ def _sample(
     rng: np.random.Generator,
 ) -> Floats:
     """Metropolis with Student-t proposals, fitted by importance sampling. Returns [draw, size]."""
+    from scipy import optimize, stats
+
     steps = np.vstack([np.zeros(size), 1e-5 * np.eye(size)])
 
     def downhill(z: Floats) -> tuple[float, Floats]:

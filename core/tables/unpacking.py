@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from joblib.externals.loky import get_reusable_executor
-
 from core.errors import InputError
 from core.tables.files import MAX_BYTES, check_bytes
 
@@ -26,6 +24,8 @@ def unzipped(data: bytes, name: str, most: int = MAX_BYTES) -> tuple[bytes, str]
 
 def apart[T](size: int, read: Callable[..., T], *arguments: Any) -> T:
     """Run a reader in a child process: a damaged file can crash native code, or never let it go."""
+    from joblib.externals.loky import get_reusable_executor  # slow to import
+
     child = get_reusable_executor(max_workers=1, timeout=60)
     try:
         return child.submit(read, *arguments).result(

@@ -7,14 +7,16 @@ it is running while its lock is free has lost its worker.
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from core.records import Frozen
 from core.workspace.files import write_text
-from core.workspace.saved_work import SavedWork
+
+if TYPE_CHECKING:  # the server starts sooner without pandas
+    from core.workspace.saved_work import SavedWork
 
 WORKER_LOST = (
     "The process that was running this stopped unexpectedly. It may have been ended, or run "
@@ -35,7 +37,7 @@ class Status(Frozen):
 
 @dataclass(frozen=True)
 class Job:
-    saved: SavedWork
+    saved: "SavedWork"
 
     def status(self) -> Status:
         status = self._recorded()

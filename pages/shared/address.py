@@ -3,7 +3,9 @@
 It never holds a patient's identifier, as addresses end up in histories and messages.
 """
 
+from pathlib import Path
 from time import time_ns
+from typing import NoReturn
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -31,3 +33,11 @@ def hold(**selection: object) -> None:
         f'history.replaceState(history.state, "", location.pathname + "{query}") // {time_ns()}'
     )
     slot.html(f"<script>{script}\n</script>", unsafe_allow_javascript=True)
+
+
+def page_file(name: str) -> Path:
+    return Path(__file__).parents[1] / f"{name}.py"
+
+
+def switch_to(name: str) -> NoReturn:
+    st.switch_page(page_file(name))

@@ -5,18 +5,12 @@ wait. This one changes the chart that is there.
 """
 
 from collections.abc import Callable
-from importlib.resources import files
 from pathlib import Path
 
 import plotly.graph_objects as go
 import streamlit as st
-from starlette.responses import FileResponse
-from starlette.routing import Route
 
 from core.figures.style import CHART_CONFIG
-
-_LIBRARY = str(files("plotly") / "package_data" / "plotly.min.js")
-ROUTES = [Route("/{folder:path}plotly.js", lambda _: FileResponse(_LIBRARY))]
 
 _chart = st.components.v2.component(
     "chart", js=Path(__file__).with_name("chart.js").read_text("utf-8"), isolate_styles=False

@@ -1,10 +1,11 @@
 """What belongs to the server as a whole: who may connect, and the worker."""
 
+import asyncio
 import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from threading import Thread
+from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,7 +14,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse
+from starlette.responses import FileResponse, PlainTextResponse
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.workspace.dispatcher import Dispatcher
@@ -23,7 +25,12 @@ LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 VISITOR_COOKIE = "undercurrent_visitor"
 COOKIE_SECONDS = 400 * 24 * 3600  # the longest that browsers allow
 
+FIRST_PAGE_SECONDS = 2.5  # the worker waits, and leaves the processors to that
+
 DISPATCHER = Dispatcher()
+
+_PLOTLY = str(files("plotly") / "package_data" / "plotly.min.js")
+ROUTES = [Route("/{folder:path}plotly.js", lambda _: FileResponse(_PLOTLY))]  # for chart.js
 
 
 def is_shared() -> bool:
@@ -75,14 +82,8 @@ MIDDLEWARE = [Middleware(_known_hosts), Middleware(_visitors), Middleware(batche
 
 @asynccontextmanager
 async def lifespan(_: Any) -> AsyncIterator[None]:
-    DISPATCHER.start()
-    Thread(target=_warm_up, daemon=True).start()
+    starting = asyncio.get_running_loop().call_later(FIRST_PAGE_SECONDS, DISPATCHER.start)
+
     yield
+    starting.cancel()
     DISPATCHER.close()
-
-
-def _warm_up() -> None:
-    """Load the forecaster's compiled code before the first click needs it."""
-    from core.ssm.paper.forecast import warm_up
-
-    warm_up()

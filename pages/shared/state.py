@@ -1,7 +1,6 @@
 """What this visitor has open. After a reload, that is the fit she used last."""
 
 import secrets
-from pathlib import Path
 
 import streamlit as st
 
@@ -11,12 +10,6 @@ from core.workspace.jobs import Job
 from core.workspace.saved_fit import SavedFit
 from core.workspace.store import Workspace
 from pages.shared import address, server
-
-PAGES = Path(__file__).parents[1]
-
-
-def page(name: str) -> Path:
-    return PAGES / f"{name}.py"
 
 
 def workspace() -> Workspace:

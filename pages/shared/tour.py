@@ -1,66 +1,62 @@
 """Five minutes over the examples, from a patient's forecast to a mechanism."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import streamlit as st
 
-from core.rbn.scenario import Scenario
-from pages.shared import networks, state
-from pages.shared.forecasting.fits import open_trial
+from pages.shared import address, libraries
+from pages.shared.problems import guarded
 
 CANCER = "tcga-breast"
-KNOWN = Scenario(findings={"ESR1": "low", "CHEK2": "high"})
+KNOWN = {"findings": {"ESR1": "low", "CHEK2": "high"}}
 
 
 @dataclass(frozen=True)
 class Stop:
     page: str
     words: str
-    prepare: Callable[[], None]
+    question: str = ""
+    scenario: Mapping[str, object] | None = None
 
+    def prepare(self) -> None:
+        libraries.load()
+        from core.rbn.scenario import Scenario
+        from pages.shared import networks
+        from pages.shared.forecasting.fits import open_trial
 
-def _trial() -> None:
-    open_trial()
-    st.session_state["patients_tab"] = "One patient"
-
-
-def _cancer() -> None:
-    networks.choose(CANCER)
-
-
-def _asking(question: str, scenario: Scenario) -> Callable[[], None]:
-    def prepare() -> None:
-        networks.choose(CANCER, scenario)
-        st.session_state["question"] = question
-        st.session_state[f"direction_{CANCER}"] = "Which mechanism?"
-
-    return prepare
+        if self.page in ("patients", "biomarkers", "validation"):
+            open_trial()
+            st.session_state["patients_tab"] = "One patient"
+            return
+        networks.choose(CANCER, Scenario.model_validate(self.scenario or {}))
+        if self.question:
+            st.session_state["question"] = self.question
+            st.session_state[f"direction_{CANCER}"] = "Which mechanism?"
 
 
 STOPS = (
     Stop("patients", "A simulated eczema patient. The dots are her scores, and the blue band is "
-         "the severity beneath them. Drag the right-hand slider back, to see what was known then.",
-         _trial),
+         "the severity beneath them. Drag the right-hand slider back, to see what was known then."),
     Stop("biomarkers", "Do blood tests tell who will do well? A line that stays clear of zero "
-         "says so. In this simulated trial, two markers were given a real effect.", _trial),
+         "says so. In this simulated trial, two markers were given a real effect."),
     Stop("validation", "Can the forecasts be trusted? Press Validate to test them on patients "
-         "whom the model never saw. It takes about a minute, and the tour can go on meanwhile.",
-         _trial),
+         "whom the model never saw. It takes about a minute, and the tour can go on meanwhile."),
     Stop("levels", "Now to mechanisms, in real breast cancer data. Each dark box stands for a "
-         "network beneath it. Click Damage response to open it.", _cancer),
+         "network beneath it. Click Damage response to open it."),
     Stop("flattening", "This is the whole network for one kind of tumour. Switch the subtype to "
-         "basal, and watch ESR1 fall.", _cancer),
+         "basal, and watch ESR1 fall."),
     Stop("questions", "Two gene results are known here, and everything has moved to agree with "
-         "them. Click any bar to add another.", _asking("What is likely?", KNOWN)),
+         "them. Click any bar to add another.", "What is likely?", KNOWN),
     Stop("questions", "Why? Orange leads from the likeliest mechanism to survival, and down to "
-         "the genes that set it apart.", _asking("Why?", KNOWN)),
+         "the genes that set it apart.", "Why?", KNOWN),
     Stop("questions", "What if we forced a gene? Seeing it and forcing it are not the same thing, "
          "so there are three answers. That is the end of the tour.",
-         _asking("What if?", Scenario(settings={"ESR1": "low"}))),
+         "What if?", {"settings": {"ESR1": "low"}}),
 )  # fmt: skip
 
 
+@guarded
 def go_to(number: int | None) -> None:
     """For a callback. None ends the tour."""
     st.session_state["tour"] = number
@@ -71,7 +67,7 @@ def go_to(number: int | None) -> None:
 
 def guide() -> None:
     if page := st.session_state.pop("tour_page", None):
-        st.switch_page(state.page(page))
+        address.switch_to(page)
     if (number := st.session_state.get("tour")) is None:
         return
     words, buttons = st.bottom.columns([7, 3], vertical_alignment="center")

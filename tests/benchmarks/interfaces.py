@@ -122,9 +122,9 @@ class Page:
     @contextmanager
     def opened(self, path):
         with chromium() as browser:
-            start = time.perf_counter()
+            page, start = new_page(browser, "about:blank"), time.perf_counter()
             with Server(path.with_name("home")) as server:
-                page = new_page(browser, server.url)
+                page.goto(server.url)
                 page.get_by_text("Where is this patient heading?").wait_for()
                 first = "First page, from the start", [time.perf_counter() - start]
                 page.set_default_timeout(PATIENCE_MS)

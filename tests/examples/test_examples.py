@@ -1,4 +1,5 @@
-from core.examples.trial import BIOMARKERS, SCORES, simulated_trial, template_file
+from core.examples import TRIAL_SCORES
+from core.examples.trial import BIOMARKERS, simulated_trial, template_file
 from core.ssm.intake.reading import read_cohort
 from core.ssm.scales import known_scale
 from core.tables.reading import read_table
@@ -10,7 +11,7 @@ def test_the_trial_has_the_papers_design():
     assert (trial["patient"].nunique(), len(BIOMARKERS)) == (42, 26)
     assert sorted(trial["week"].unique()) == [0, 2, 4, 8, 12, 24]
     assert 0 < trial["FLG mutation"].isna().mean() < 0.3
-    for score in SCORES:
+    for score in TRIAL_SCORES:
         assert trial[score].between(0, known_scale(score).high).all()
 
 

@@ -6,7 +6,7 @@ from streamlit.testing.v1 import AppTest
 from core.ssm import fitting
 from core.workspace.saved_fit import cohort_key
 from core.workspace.worker import run
-from pages.shared import server, state
+from pages.shared import address, libraries, server
 
 FITS, FIT_COHORT = {}, fitting.fit_cohort
 
@@ -21,6 +21,7 @@ def fit_once(cohort, settings, _):
 @pytest.fixture
 def open_page(monkeypatch):
     """Fits run here and now, rather than in a worker."""
+    libraries.load()
     monkeypatch.setattr(fitting, "fit_cohort", fit_once)
     monkeypatch.setattr(server, "is_shared", lambda: False)
     monkeypatch.setattr(server.DISPATCHER, "submit", run)
@@ -30,6 +31,6 @@ def open_page(monkeypatch):
             app
             or AppTest.from_file(Path(__file__).with_name("entry.py"), default_timeout=180).run()
         )
-        return app.switch_page(str(state.page(name))).run()
+        return app.switch_page(str(address.page_file(name))).run()
 
     return open_page

@@ -20,6 +20,15 @@ def patients(open_page, trial):
     return open_page("patients")
 
 
+def add_visit(app, score, week=None):
+    app.session_state["adding_visit"] = True
+    labelled(app.run().number_input, "EASI").set_value(score)
+    if week:
+        labelled(app.number_input, "Week").set_value(week)
+    app.session_state["adding_visit"] = True  # AppTest forgets that a panel is open
+    return press(app, "Add visit")
+
+
 def on_tab(app, tab):
     app.session_state["patients_tab"] = tab
     return app.run()
@@ -56,10 +65,8 @@ def test_the_slider_goes_back_to_an_earlier_visit(patients):
 
 def test_an_added_visit_moves_the_forecast_with_no_new_fit(patients):
     before = forecast(patients)
-    labelled(patients.number_input, "EASI").set_value(99)
-    assert "EASI runs from 0 to 72" in shown(press(patients, "Add visit").error)
-    labelled(patients.number_input, "EASI").set_value(25)
-    assert forecast(press(patients, "Add visit")) > before + 2
+    assert "EASI runs from 0 to 72" in shown(add_visit(patients, 99).error)
+    assert forecast(add_visit(patients, 25)) > before + 2
     assert forecast(press(patients, "Clear typed")) == before
     assert len(Workspace().fits()) == 1
 
@@ -71,9 +78,7 @@ def test_a_new_patient_needs_one_score(patients):
 
 
 def test_a_late_visit_moves_the_forecast_past_it(patients):
-    labelled(patients.number_input, "Week").set_value(60)
-    labelled(patients.number_input, "EASI").set_value(9)
-    assert headline(press(patients, "Add visit")).startswith("At week 64, patient SIM01 will")
+    assert headline(add_visit(patients, 9, week=60)).startswith("At week 64, patient SIM01 will")
 
 
 def test_a_new_patients_covariates_outlast_a_change_of_tab(open_page):

@@ -12,7 +12,7 @@ from core.rbn.model import RBN
 from core.rbn.neighbourhood import MOST_DRAWN
 from core.words import counted
 from core.workspace.saved_build import SavedBuild
-from pages.shared import jobs, networks, state
+from pages.shared import address, jobs, networks, state
 from pages.shared.building.draft import MODEL, Draft, go_to
 from pages.shared.charts import chart
 from pages.shared.text import md
@@ -59,7 +59,7 @@ def show(_: Draft) -> None:
         ):
             if st.button(label, type="primary" if page == "flattening" else "secondary"):
                 networks.keep(rbn)
-                st.switch_page(state.page(page))
+                address.switch_to(page)
     if part == NETWORK:
         _arrows(saved, rbn)
     elif not finished:

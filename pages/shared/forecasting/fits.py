@@ -22,7 +22,7 @@ def finished_fit() -> Loaded:
         st.write("There is no fit yet. Start from your own data, or from the simulated trial.")
         with st.container(horizontal=True):
             if st.button("Upload my data", type="primary"):
-                st.switch_page(state.page("data"))
+                address.switch_to("data")
             if st.button("Open the simulated trial"):
                 open_trial()
                 st.rerun()
