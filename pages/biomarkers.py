@@ -10,7 +10,6 @@ from core.ssm.effects import as_recorded, effects
 from core.ssm.fit import STATE_SPACE
 from core.ssm.metrics import Plan, covariates_help
 from core.ssm.outcomes import meaningful_change, outcomes
-from core.workspace.saved_analysis import SavedAnalysis
 from pages.shared import address, look, state
 from pages.shared.building.draft import start_from
 from pages.shared.charts import chart
@@ -74,7 +73,7 @@ def usefulness() -> None:
         st.write("The arm is part of the model. Choose covariates on the Data page to test them.")
         return
     plan = Plan(models=(fit.settings.model,), folds=min(Plan().folds, max(2, len(cohort.baseline))))
-    found = SavedAnalysis.validations(loaded.saved)
+    found = analyses.validations(loaded)
     saved = next((own for own in found if own.is_finished), next(iter(found), None))
     if saved is None:
         st.write("A marker can go with the score, and still add nothing to a patient's own visits.")

@@ -24,14 +24,16 @@ with forecasts:
     if saved is None or not saved.is_finished:
         saved = None
         st.write("There is no finished fit to include.")
-        st.page_link(address.page_file("fit"), label="Go to the fit")
+        if st.button("Go to the fit"):
+            address.switch_to("fit")
     elif st.checkbox(md(f"The fit of {saved.request.study.title}"), True):
         everyone = load(saved.folder).fit.cohort.patients
         patients = st.multiselect("Patients", everyone, everyone[:2], max_selections=MOST_PATIENTS)
         identifiers = st.checkbox("Show their identifiers, and not just numbers")
         if not any(own.is_finished for own in SavedAnalysis.validations(saved)):
             st.caption("It has not been validated, and the report will say so.")
-            st.page_link(address.page_file("validation"), label="Validate it first")
+            if st.button("Validate it first"):
+                address.switch_to("validation")
     else:
         saved = None
 

@@ -9,7 +9,6 @@ from core.ssm import metrics
 from core.ssm.fit import MODELS
 from core.ssm.metrics import Plan
 from core.tables.export import to_csv
-from core.workspace.saved_analysis import SavedAnalysis
 from pages.shared import look
 from pages.shared.charts import chart
 from pages.shared.forecasting import analyses
@@ -44,7 +43,7 @@ if not look.is_presenting():
             disabled=not rivals,
         )
 
-saved = next((s for s in SavedAnalysis.validations(loaded.saved) if s.model_count > 1), None)
+saved = next((s for s in analyses.validations(loaded) if s.model_count > 1), None)
 if saved is None:
     answer("Would these forecasts have been right for patients whom the model had never seen?")
     st.write(

@@ -14,8 +14,10 @@ from core.cli.networks import Ask
 from core.examples.trial import trial_file
 from core.rbn.json_format import to_json
 from core.ssm.intake.mapping import Mapping
+from core.workspace.store import Workspace
 from tests.rbn.building import beneath_two_coins
 from tests.rbn.learning import simulated
+from tests.workspace.test_stored_formats import SECOND
 
 
 @pytest.fixture
@@ -57,8 +59,13 @@ def test_fit_writes_its_three_files_and_asking_twice_costs_nothing(run, monkeypa
     assert len(forecast) == 42 * 19
     assert forecast[["converged", "simulated"]].all(axis=None)
 
+    check = line.replace("fit", "validate", 1).replace(
+        "--out", "--models flexible,rw --folds 2 --out"
+    )
+    assert run(f"{check} scores")[0] == 0
     assert run("report first --patient SIM05 --out report.html")[0] == 0
-    assert "2 covariates had a regularised horseshoe" in Path("report.html").read_text("utf-8")
+    for words in ("2 covariates had a regularised horseshoe", "its best simple rival"):
+        assert words in Path("report.html").read_text("utf-8")
 
     monkeypatch.delattr("core.ssm.fitting.fit_cohort")
     assert run(f"{line} second")[0] == 0
@@ -72,6 +79,14 @@ def test_validate_writes_a_row_for_each_forecast(run):
     assert (code, set(scores["model"]), set(scores["fold"])) == (0, {"rw", "uniform"}, {1, 2, 3})
     assert (scores["time"] > scores["cutoff"]).all()
     assert "better than its best simple rival, a blind guess" in err
+
+
+def test_a_study_file_becomes_a_report_and_leaves_nothing_behind(run):
+    Path("study.zip").write_bytes((SECOND / "study.zip").read_bytes())
+    assert run("report study.zip --patient SIM01 --out report.html")[0] == 0
+    for words in ("patient no. 1 will", "a blind guess", "setting G1 = yes"):
+        assert words in Path("report.html").read_text("utf-8")
+    assert not list(Workspace().root.iterdir())
 
 
 def test_query_prints_json(run):

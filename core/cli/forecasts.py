@@ -108,6 +108,8 @@ def validate(
     from core.ssm import metrics
     from core.tables.export import to_csv
     from core.workspace.files import write_text
+    from core.workspace.saved_analysis import SavedAnalysis
+    from core.workspace.store import Workspace
 
     chosen = {"models": [name.strip().lower() for name in models.split(",")]} if models else {}
     # Named models are just those. By default, the first is also run without its covariates.
@@ -122,6 +124,8 @@ def validate(
         from core.ssm import validation
 
         scores, refusals = validation.validate(reading.cohort, settings, plan, listen)
+    if fitted := Workspace().finished_fit(reading.cohort, settings):  # for its report
+        SavedAnalysis.create(fitted, plan).finish({"scores": scores}, refusals)
     write_text(out / "scores.csv", to_csv(scores[metrics.SCORES]))
     write_text(out / "summary.csv", to_csv(metrics.summary(metrics.next_visits(scores), scale)))
     for model, reason in refusals.items():

@@ -1,7 +1,11 @@
 """The command that writes a report."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from zipfile import is_zipfile
 
 from typer import Argument, Option, Typer
 
@@ -10,6 +14,7 @@ from core.cli.talking import tell
 from core.errors import InputError
 
 if TYPE_CHECKING:
+    from core.report.sections import Contents
     from core.workspace.saved_fit import SavedFit
 
 app = Typer()
@@ -17,7 +22,9 @@ app = Typer()
 
 @app.command()
 def report(
-    saved: Annotated[str, Argument(help="The folder that `fit` wrote, a fit's key, or a network.")],
+    saved: Annotated[
+        str, Argument(help="The folder that `fit` wrote, a fit's key, a network, or a study file.")
+    ],
     out: Annotated[Path, Option(metavar="FILE.html")],
     patient: Annotated[
         list[str] | None, Option(metavar="ID", help="Include her forecast. Repeat for more.")
@@ -27,19 +34,38 @@ def report(
     ] = False,
 ) -> None:
     """Write one HTML file that opens with no network."""
-    from core.examples.networks import EXAMPLES
     from core.report import sections
     from core.workspace.files import write_text
+
+    with _contents(saved) as contents:
+        chosen = replace(contents, patients=patient or (), identifiers=identifiers)
+        write_text(out, sections.report(chosen))
+    tell(f"The report is in {out}.")
+
+
+@contextmanager
+def _contents(typed: str) -> "Iterator[Contents]":
+    from core.examples.networks import EXAMPLES
+    from core.report.sections import Contents
+    from core.tables.files import read_bytes
+    from core.workspace import study_file
     from core.workspace.store import Workspace
 
-    if Path(saved).is_file() or saved.lower() in EXAMPLES:
-        key = saved.lower() if saved.lower() in EXAMPLES else Path(saved).stem
-        scenarios = [own.scenario() for own in Workspace().scenarios() if own.network == key]
-        contents = sections.Contents(network=open_network(saved, False), scenarios=scenarios)
+    def with_network(source: Workspace, name: str, fit: "SavedFit | None" = None) -> Contents:
+        key = name.lower() if name.lower() in EXAMPLES else Path(name).stem
+        scenarios = [own.scenario() for own in source.scenarios() if own.network == key]
+        return Contents(fit, network=open_network(name, False), scenarios=scenarios)
+
+    if is_zipfile(typed):
+        with study_file.opened(read_bytes(Path(typed)), Workspace()) as study:
+            fit = next(iter(study.fits()), None)
+            names = [str(own.path) for own in study.networks()]
+            names += [own.network for own in study.scenarios()]
+            yield with_network(study, names[0], fit) if names else Contents(fit)
+    elif Path(typed).is_file() or typed.lower() in EXAMPLES:
+        yield with_network(Workspace(), typed)
     else:
-        contents = sections.Contents(_fit(saved), patient or (), identifiers)
-    write_text(out, sections.report(contents))
-    tell(f"The report is in {out}.")
+        yield Contents(_fit(typed))
 
 
 def _fit(typed: str) -> "SavedFit":

@@ -47,6 +47,8 @@ def report(contents: Contents) -> str:
     saved, network = contents.fit, contents.network
     if len(contents.patients) > MOST_PATIENTS:
         raise InputError(f"A report holds up to {MOST_PATIENTS} patients' forecasts.")
+    if contents.patients and not saved:
+        raise InputError("A patient's forecast needs a fit, and this report has none.")
     titles = [saved.request.study.title] if saved else []
     titles += [network.rbn.about.name] if network else []
     if not titles:
@@ -126,7 +128,10 @@ def _model(document: Document, fit: Fit) -> None:
 
 def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
     document.heading("Validation")
-    done = [own for own in SavedAnalysis.validations(saved) if own.is_finished]
+    faults = {own: own.fault() for own in SavedAnalysis.validations(saved) if own.is_finished}
+    for fault in filter(None, faults.values()):
+        document.paragraph(fault, "note")
+    done = [own for own, fault in faults.items() if not fault]
     if not done:
         document.paragraph("These forecasts have not been tested on held-out patients.")
         return

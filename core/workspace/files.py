@@ -2,14 +2,17 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 import platformdirs
 
 from core.errors import InputError
+
+ABANDONED_SECONDS = 3_600
 
 
 def home() -> Path:
@@ -32,10 +35,29 @@ def private_folder(path: Path) -> Path:
     return path
 
 
+def scrap(folder: Path, suffix: str = "") -> Path:
+    """A hidden name, for what is being written or removed."""
+    return folder / f".{uuid4().hex}{suffix}"
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+def sweep(folder: Path) -> None:
+    """Remove the scraps that a crash left, as they may hold patients' data."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}*"):
+        with suppress(OSError):  # another visitor's page may be sweeping too
+            if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                remove(path)
+
+
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Gives a temporary path to write, which takes the place of `path` only when it is whole."""
-    temporary = path.with_name(f".{uuid4().hex}{path.suffix}")
+    temporary = scrap(path.parent, path.suffix)
     try:
         yield temporary
         if temporary.is_file():
@@ -43,9 +65,7 @@ def atomically(path: Path) -> Iterator[Path]:
                 os.fsync(file.fileno())
         temporary.replace(path)
     finally:
-        if temporary.is_dir():
-            shutil.rmtree(temporary)
-        temporary.unlink(missing_ok=True)
+        remove(temporary)
 
 
 def write_text(path: Path, text: str) -> None:

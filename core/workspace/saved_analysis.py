@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Literal, Self
 
+import pandas as pd
 from pydantic import Field
 
 from core.records import Frozen
@@ -55,6 +56,10 @@ class SavedAnalysis(SavedWork):
 
     def result(self) -> Result:
         return self._record("result", Result)
+
+    def finish(self, tables: dict[str, pd.DataFrame], refusals: dict[str, str]) -> None:
+        self.write_tables(tables)
+        self.write_result(Result(tables=tuple(tables), refusals=refusals))
 
     def read_all(self) -> None:
         self._record("request", Request)

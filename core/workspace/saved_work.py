@@ -1,9 +1,8 @@
 """The folder of one job. It starts as a request, and is whole once result.json is there."""
 
 import json
-import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -13,7 +12,7 @@ import pandas as pd
 
 from core.errors import InputError
 from core.records import Frozen
-from core.workspace.files import atomically, private_folder, write_text
+from core.workspace.files import atomically, private_folder, remove, scrap, write_text
 
 
 class Damaged(InputError):
@@ -61,10 +60,8 @@ class SavedWork:
 
     def delete(self) -> None:
         # Moved first, so that a worker on it stops at once and writes nothing back.
-        doomed = self.folder.with_name(f".deleted-{self.key}")
-        shutil.rmtree(doomed, ignore_errors=True)
-        if self.folder.exists():
-            shutil.rmtree(self.folder.replace(doomed))
+        with suppress(FileNotFoundError):
+            remove(self.folder.replace(scrap(self.folder.parent)))
 
     def table(self, name: str) -> pd.DataFrame:
         with self._reading():
@@ -80,6 +77,14 @@ class SavedWork:
 
     def read_all(self) -> None:
         raise NotImplementedError
+
+    def fault(self) -> str:
+        """Why it does not open whole, or nothing."""
+        try:
+            self.read_all()
+        except InputError as error:
+            return str(error)
+        return ""
 
     def _record[R: Frozen](self, name: str, kind: type[R]) -> R:
         with self._reading():

@@ -16,9 +16,9 @@ from core.ssm.cohort import Cohort
 from core.ssm.covariates import plan_covariates, unshrunk_terms
 from core.ssm.fit import Settings, prior_values
 from core.tables.files import read_bytes
-from core.workspace.files import home, private_folder, write_text
+from core.workspace.files import home, private_folder, sweep, write_text
 from core.workspace.saved_build import SavedBuild
-from core.workspace.saved_fit import SavedFit
+from core.workspace.saved_fit import SavedFit, cohort_key
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,10 @@ class Workspace:
         prior_values(cohort, settings.model, settings.priors)
         return SavedFit.create(self.root / "fits", cohort, settings)
 
+    def finished_fit(self, cohort: Cohort, settings: Settings) -> SavedFit | None:
+        saved = SavedFit(self.root / "fits" / cohort_key(cohort, settings))
+        return saved if saved.is_finished else None
+
     def fits(self) -> list[SavedFit]:
         """The most recently used first."""
         return [SavedFit(folder) for folder in self._newest_first("fits")]
@@ -89,6 +93,10 @@ class Workspace:
 
     def scenarios(self, network: str = "*") -> list[SavedScenario]:
         return [SavedScenario(path) for path in self._newest_first("scenarios", f"{network}.")]
+
+    def sweep(self) -> None:
+        for kind in ("", "fits", "builds", "networks", "scenarios"):
+            sweep(self.root / kind)
 
     def _save(self, kind: str, text: str, owner: str = "") -> Path:
         """Under a name made from the content, so that nothing else is ever overwritten."""

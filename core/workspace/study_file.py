@@ -4,13 +4,14 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from core.errors import InputError
 from core.tables.files import MAX_BYTES, check_bytes
-from core.workspace.files import private_folder
+from core.workspace.files import private_folder, remove, scrap
+from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.store import Workspace
 
 MARK = b"undercurrent-study 1"
@@ -22,30 +23,44 @@ _KEPT = re.compile(
 )
 
 
-def pack(workspace: Workspace, paths: Iterable[Path]) -> bytes:
+def pack(workspace: Workspace, paths: Collection[Path]) -> bytes:
     """`paths` are finished fits' folders, and networks' and scenarios' files."""
+    analyses = (own for path in paths for own in path.glob("analyses/*"))
+    damaged = {own for own in analyses if SavedAnalysis(own).fault()}  # one would spoil the whole
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.comment = MARK
         for file in sorted(own for path in paths for own in (path, *path.rglob("*"))):
-            if _KEPT.fullmatch(name := file.relative_to(workspace.root).as_posix()):
+            name = file.relative_to(workspace.root).as_posix()
+            if _KEPT.fullmatch(name) and file.parent not in damaged:
                 archive.write(file, name)
     return data.getvalue()
 
 
+@contextmanager
+def opened(data: bytes, beside: Workspace) -> Iterator[Workspace]:
+    """The study as a workspace of its own, for a while. All of it has been read once."""
+    study = Workspace(scrap(private_folder(beside.root)))
+    try:
+        _extract(data, study.root)
+        for fit in study.fits():
+            for work in (fit, *map(SavedAnalysis, fit.folder.glob("analyses/*"))):
+                work.read_all()
+        for network in study.networks():
+            network.rbn()
+        for scenario in study.scenarios():
+            scenario.scenario()
+        yield study
+    finally:
+        remove(study.root)
+
+
 def unpack(workspace: Workspace, data: bytes) -> int:
     """Nothing is added unless all of it opens, and nothing is replaced. Returns how much is new."""
-    with TemporaryDirectory(prefix=".", dir=private_folder(workspace.root)) as folder:
-        arrived = Workspace(Path(folder))
-        _extract(data, arrived.root)
-        for fit in arrived.fits():
-            fit.read_all()
-        for network in arrived.networks():
-            network.rbn()
-        for scenario in arrived.scenarios():
-            scenario.scenario()
+    with opened(data, workspace) as study:
         count = 0
-        for path in [*arrived.root.glob("*/*"), *arrived.root.glob("fits/*/analyses/*")]:
-            if path.exists() and not (place := workspace.root / path.relative_to(folder)).exists():
+        for path in [*study.root.glob("*/*"), *study.root.glob("fits/*/analyses/*")]:
+            place = workspace.root / path.relative_to(study.root)
+            if path.exists() and not place.exists():
                 private_folder(place.parent)
                 path.replace(place)
                 count += 1

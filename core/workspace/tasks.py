@@ -6,7 +6,7 @@ from typing import Any
 from core.errors import InputError
 from core.rbn.json_format import to_json
 from core.running import Listener, within
-from core.workspace import saved_analysis, saved_build
+from core.workspace import saved_build
 from core.workspace.files import write_text
 from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.saved_build import SavedBuild
@@ -52,8 +52,7 @@ def _analyse(saved: SavedAnalysis, listen: Listener) -> None:
         tables = {"scores": scores}
     else:
         tables = run_checks(saved.fit.fit(), listen)
-    saved.write_tables(tables)
-    saved.write_result(saved_analysis.Result(tables=tuple(tables), refusals=refusals))
+    saved.finish(tables, refusals)
 
 
 # By the name of the folder that holds them.

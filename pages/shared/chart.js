@@ -20,22 +20,29 @@ function mount(parent) {
   return chart
 }
 
+const barHeight = () => document.querySelector(".stBottom")?.offsetHeight ?? 0
+
 // A picture that states its width is never squeezed, and shrinks a little if it then shows whole.
 function scaleOf({ frame, figure: { layout } }) {
   const type = parseFloat(getComputedStyle(document.documentElement).fontSize) / USUAL_TYPE_PIXELS
   if (!layout.meta) return type
   const page = frame.closest(".stMain")
   const top = frame.getBoundingClientRect().top + page.scrollTop
-  const bar = document.querySelector(".stBottom")?.offsetHeight ?? 0
-  const whole = Math.floor((50 * (innerHeight - bar - top)) / layout.height) / 50
+
+  const whole = Math.floor((50 * (innerHeight - barHeight() - top)) / layout.height) / 50
   return Math.min(type, frame.clientWidth / layout.meta.width, whole < SMALLEST_SCALE ? type : whole)
 }
 
 async function draw(chart) {
   const { frame, plot, figure } = chart
-  const [room, scale] = [frame.clientWidth, frame.isConnected && scaleOf(chart)]
+  const room = frame.clientWidth
+  if (!room) return
+  // A longer sentence above must not rescale the picture under the pointer.
+  const setting = [room, innerHeight, figure.layout.height, barHeight()].join()
+  if (chart.setting !== setting) Object.assign(chart, { setting, scale: scaleOf(chart) })
+  const { scale } = chart
   const state = [chart.source, room, scale]
-  if (!room || state.every((part, i) => part === chart.drawn?.[i])) return
+  if (state.every((part, i) => part === chart.drawn?.[i])) return
   frame.style.height = `${figure.layout.height * scale}px`
   if (frame.getBoundingClientRect().top > innerHeight) return // until it is scrolled to
   chart.drawn = state

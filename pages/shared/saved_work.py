@@ -100,6 +100,7 @@ def show() -> None:
                 "A study file, from the Report page", key="study_upload", on_change=take_study
             )
     workspace = state.workspace()
+    workspace.sweep()
     jobs: list[SavedFit | SavedBuild] = [*workspace.fits(), *workspace.builds()]
     others: list[SavedNetwork | SavedScenario] = [*workspace.networks(), *workspace.scenarios()]
     for job in jobs:

@@ -4,9 +4,10 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from core.examples.trial import simulated_trial
 from core.ssm.fit import Settings
 from core.workspace.store import Workspace
-from tests.browser.driving import Server, go_to, new_page, press
+from tests.browser.driving import Server, go_to, new_page, press, upload
 
 
 def test_the_server_listens_on_this_machine_only(server):
@@ -37,16 +38,24 @@ def test_a_fit_can_be_cancelled_and_survives_a_restart(browser, tmp_path, trial)
         expect(new_page(browser, f"{server.url}/fit").get_by_text("The fit worked")).to_be_visible()
 
 
-def test_behind_a_proxy_one_visitor_never_sees_anothers_work(browser, tmp_path, trial):
-    Workspace(tmp_path).request_fit(trial, Settings())
-    hosts = "127.0.0.1 undercurrent.test"
+def test_five_visitors_fit_at_once_and_none_sees_anothers_work(browser, tmp_path, trial):
+    Workspace(tmp_path).request_fit(trial, Settings())  # the owner's
+    hosts = "127.0.0.1 undercurrent.test"  # as behind a proxy
     with Server(tmp_path, STREAMLIT_SERVER_ALLOWED_HOSTS=hosts) as server:
-        one = new_page(browser, server.url)
-        expect(one.get_by_text("Nothing yet")).to_be_visible()
-        press(one, "Open the simulated trial")
-        expect(one.locator("h1")).to_have_text("Patients")
-        one.reload()
-        go_to(one, "Fit")
-        expect(one.get_by_text("Simulated eczema trial")).to_be_visible()
-        other = new_page(browser, f"{server.url}/patients")
-        expect(other.get_by_text("There is no fit yet")).to_be_visible()
+        pages = {size: new_page(browser, f"{server.url}/data") for size in range(21, 26)}
+        for size, page in pages.items():
+            visits = simulated_trial(size)[["patient", "week", "EASI"]]
+            visits.to_csv(path := tmp_path / f"simulated {size}.csv", index=False)
+            upload(page, path)
+            expect(page.get_by_text(f"{size} patients")).to_be_visible()
+        for page in pages.values():
+            press(page, "Fit")
+        for size, page in pages.items():
+            expect(page.locator("h3")).to_contain_text(f"simulated {size}, EASI, {size} patients")
+
+        page = pages[21]
+        page.goto(pages[22].url)
+        expect(page.get_by_text("The fit that this address names is not saved")).to_be_visible()
+        go_to(page, "Home")
+        expect(page.get_by_role("button", name="Open", exact=True)).to_have_count(1)
+        expect(page.get_by_text("simulated 21").first).to_be_visible()

@@ -1,11 +1,17 @@
+import shutil
+
 import pytest
 
 from core.rbn.network import Network
 from core.ssm.fit import MODELS, Settings
+from core.ssm.metrics import Plan
 from core.workspace.jobs import Job
+from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.store import Workspace
 from core.workspace.worker import run
+from pages.shared.forecasting.loaded import load
 from tests.pages.driving import headline, labelled, press, shown
+from tests.workspace.test_stored_formats import SECOND
 
 
 def show(app, name):
@@ -65,3 +71,28 @@ def test_from_biomarkers_to_a_network_of_the_response(open_page):
     assert rbn.network_variables == [rbn.about.outcome]
     no, yes = (Network(rbn).query({rbn.about.outcome: s}).marginals for s in ("no", "yes"))
     assert yes["CCL17 (pg/mL)"]["low"] > no["CCL17 (pg/mL)"]["low"] + 0.2
+
+
+def test_damaged_work_is_reported_and_made_again_with_one_button(open_page, trial):
+    run(Job(saved := Workspace().request_fit(trial, Settings(model="rw"))))
+    run(Job(checked := SavedAnalysis.create(saved, Plan(models=("rw", "uniform"), folds=2))))
+    (checked.folder / "scores.parquet").write_bytes(b"half")
+    app = open_page("validation")
+    assert "is damaged" in shown(app.warning)
+    labelled(app.pills, "Set rw").set_value(["uniform"])
+    labelled(app.number_input, "Folds").set_value(2).run()
+    assert "better than its best simple rival" in headline(press(app, "Validate"))
+
+    (saved.folder / "posterior.nc").write_bytes(b"half")
+    load.clear()
+    app = open_page("patients")
+    assert "is damaged" in shown(app.error)
+    assert "will probably score" in headline(press(app, "Fit again"))
+
+
+def test_home_lists_the_rest_beside_a_damaged_file(open_page):
+    shutil.copytree(SECOND, Workspace().root)
+    (Workspace().fits()[0].folder / "request.json").write_text("{")
+    app = open_page("home")
+    assert shown(app.markdown).count("Cannot be opened") == 2  # its row, and its Delete panel
+    assert [button.label for button in app.button].count("Open") == 3

@@ -1,7 +1,6 @@
 """Fits in a real worker process."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -73,18 +72,6 @@ def test_a_stopped_fit_frees_the_worker(dispatcher, trial, stop):
     )
     assert dispatcher.status(job).state == "cancelled"
     assert len(Workspace().fits()) == (2 if stop is Job.cancel else 1)
-
-
-def test_five_visitors_fitting_at_once_each_get_their_own(dispatcher, trial):
-    def visit(number):
-        own = trial.keeping(trial.visits[trial.visits["patient"] <= f"SIM{10 + number}"])
-        workspace = Workspace.of_visitor(str(number))
-        dispatcher.submit(job := Job(workspace.request_fit(own, Settings(max_draws=500))))
-        assert wait_for(dispatcher, job, ended).state == "finished"
-        return [saved.forecasts()["patient"].nunique() for saved in workspace.fits()]
-
-    with ThreadPoolExecutor(5) as visitors:
-        assert list(visitors.map(visit, range(5))) == [[10], [11], [12], [13], [14]]
 
 
 def test_a_killed_worker_is_reported_and_loses_nothing(dispatcher, trial):

@@ -1,6 +1,7 @@
 """Starting a fit's validation or checks, and reading them back."""
 
 import pandas as pd
+import streamlit as st
 
 from core.ssm.metrics import Plan
 from core.workspace.jobs import Job
@@ -10,6 +11,7 @@ from pages.shared import jobs
 from pages.shared.forecasting.loaded import Loaded
 from pages.shared.problems import guarded
 from pages.shared.server import DISPATCHER
+from pages.shared.text import md
 
 
 @guarded
@@ -26,3 +28,15 @@ def is_ready(saved: SavedAnalysis) -> bool:
 
 def table(loaded: Loaded, saved: SavedAnalysis, name: str) -> pd.DataFrame:
     return loaded.once(f"{saved.key} {name}", lambda: saved.table(name))
+
+
+def is_whole(loaded: Loaded, saved: SavedAnalysis) -> bool:
+    """If it is damaged, this says so. Starting it again replaces it."""
+    changed = saved.folder.stat().st_mtime_ns
+    if fault := loaded.remembered(f"{saved.key} fault", changed, saved.fault):
+        st.warning(md(fault), icon=":material/warning:")
+    return not fault
+
+
+def validations(loaded: Loaded) -> list[SavedAnalysis]:
+    return [own for own in SavedAnalysis.validations(loaded.saved) if is_whole(loaded, own)]

@@ -64,7 +64,7 @@ def runs(loaded: Loaded) -> None:
 
 def simulations(loaded: Loaded) -> None:
     saved, study = SavedAnalysis.of(loaded.saved, None), loaded.fit.cohort.study
-    if not saved.folder.exists():
+    if not (saved.folder.exists() and analyses.is_whole(loaded, saved)):
         st.write("These checks simulate cohorts from the model, and set them beside yours.")
         st.button(
             "Run the checks", type="primary", on_click=analyses.start, args=(loaded.saved, None)

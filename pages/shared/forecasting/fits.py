@@ -3,9 +3,11 @@
 import streamlit as st
 
 from core.examples.trial import FILE_NAME, trial_file, trial_mapping
+from core.workspace.saved_work import Damaged
 from pages.shared import address, jobs, look, state
 from pages.shared.forecasting.draft import Draft
 from pages.shared.forecasting.loaded import Loaded, load
+from pages.shared.problems import guarded, show_error
 from pages.shared.text import md
 
 
@@ -32,7 +34,13 @@ def finished_fit() -> Loaded:
         st.caption(md(f"{draft.files[0][1]} is not fitted yet: press Fit on the Data page."))
     request = saved.request
     if jobs.is_finished(saved):
-        loaded = load(saved.folder, look.is_presenting())
+        try:
+            loaded = load(saved.folder, look.is_presenting())
+        except Damaged as damage:
+            again = saved.cohort(), request.settings
+            show_error(damage)
+            st.button("Fit again", type="primary", on_click=guarded(state.start_fit), args=again)
+            st.stop()
         address.hold(fit=saved.key)
         if not loaded.fit.convergence.converged:
             st.warning(md(loaded.fit.convergence.warning), icon=":material/warning:")
