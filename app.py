@@ -49,6 +49,7 @@ def main() -> None:
             ]
             for section, pages in SECTIONS.items()
         },
+        position="hidden" if tour.is_running() else "sidebar",
         expanded=True,
     )
     if page.title != "Home":

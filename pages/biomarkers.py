@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from core.bridge import network_start
-from core.figures.comparisons import effects_chart, labelled_lines
+from core.figures.comparisons import MOST_EFFECTS, effects_chart, labelled_lines
 from core.ssm.effects import as_recorded, effects
 from core.ssm.fit import STATE_SPACE
 from core.ssm.metrics import Plan, covariates_help
@@ -66,6 +66,10 @@ with lead:
         clearest = f"The clearest is {first['column']}: {first['contrast']} goes with {result}"
         answer(md(f"{clearest}. A change of {change:.1f} matters."))
 chart(effects_chart(table, study, change), "effects")
+st.caption(
+    "Each line holds the true difference 9 times in 10. A blue one stays clear of zero. "
+    f"{f'The {MOST_EFFECTS} clearest of {len(table):,} are drawn.' * (len(table) > MOST_EFFECTS)}"
+)
 
 
 def usefulness() -> None:

@@ -20,6 +20,8 @@ from pages.shared.networks import open_network, provenance, save_buttons
 from pages.shared.text import md
 from pages.shared.widgets import answer, steady
 
+MOST_TOGGLES = 12  # of more, only those in the picture are shown
+
 opened = open_network("Flattening")
 rbn, network = opened.rbn, opened.network
 
@@ -27,6 +29,7 @@ rbn, network = opened.rbn, opened.network
 def toggles() -> dict[str, str]:
     """Each starts at its likeliest value, given those before it."""
     assignment: dict[str, str] = {}
+    shown = (opened.drawn if len(rbn.network_variables) > MOST_TOGGLES else rbn).network_variables
     for name in rbn.network_variables:
         key, states = f"assign_{opened.key}_{name}", rbn.variables[name].states
         present = is_present(rbn, name, [TOP, *map(Place._make, assignment.items())])
@@ -37,19 +40,20 @@ def toggles() -> dict[str, str]:
             with suppress(ImpossibleEvidence):  # said below, once all the toggles are there
                 chances = network.query(assignment).marginals[name]
                 st.session_state[key] = max(states, key=chances.__getitem__)
-        value = st.segmented_control(
-            md(name),
-            states,
-            required=True,
-            format_func=md,
-            key=key,
-            disabled=not present,
-            persist_state="session",
-            size="small",
-        )
-        if present and value is not None:
-            assignment[name] = value
-            address.hold(**{f"set {name}": value})
+        if name in shown:
+            st.segmented_control(
+                md(name),
+                states,
+                required=True,
+                format_func=md,
+                key=key,
+                disabled=not present,
+                persist_state="session",
+                size="small",
+            )
+        if present:
+            assignment[name] = st.session_state[key]
+    address.hold(**{f"set {name}": value for name, value in assignment.items()})
     return assignment
 
 
@@ -91,7 +95,9 @@ if before is not None:
     changed = what_changed(as_net(rbn, flattening), before)
     sentence = md(f"{changed} {what_moved(flattening, marginals, earlier)}")
 elif assignment:
-    sentence = "This is the network for one kind of patient. Switch a value to see what changes."
+    sentence = (
+        "A flattening is the network for one kind of patient. Switch a value to see what changes."
+    )
 else:
     sentence = "Nothing lies beneath this network's variables, so it is its own flattening."
 with steady():

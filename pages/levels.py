@@ -10,7 +10,7 @@ from core.figures.network import levels_figure, net_figure, nets_layout
 from core.rbn import sentences
 from core.rbn.model import Place
 from core.rbn.network import ImpossibleEvidence, Marginals
-from core.words import counted
+from core.words import counted, spoken
 from pages.shared import address
 from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance
@@ -48,6 +48,9 @@ def show_net(place: Place) -> None:
 size = sentences.size(opened.rbn)
 if openable:
     answer(md(f"{size}. Each value of a dark variable is a network of its own."))
+elif opened.rbn.network_variables:
+    such = spoken(opened.rbn.network_variables[:3], "or")
+    answer(md(f"{size}. Nothing lies beneath this part. To see a mechanism, choose {such} above."))
 else:
     answer(f"{size}. This is an ordinary network: nothing lies beneath its variables.")
 if (asked := address.arrived_with("open")) in openable:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import pandas as pd
 import streamlit as st
 
 from core.figures.comparisons import by_model, labelled_lines, rivals_chart
@@ -16,7 +17,7 @@ from pages.shared.forecasting.fits import finished_fit
 from pages.shared.text import md
 from pages.shared.widgets import answer, choose_view, csv_button, results_table
 
-MEASURES = {"crps": "Typical error (CRPS, points)", "lpd": "Log predictive density"}
+MEASURES = {"crps": "Typical error (CRPS, points)", "lpd": "Fit to what happened (log density)"}
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Validation", anchor=False)
@@ -31,7 +32,11 @@ plan = Plan(models=(own_model, *others), folds=min(Plan().folds, most))
 if not look.is_presenting():
     with heading.popover("Options"):
         rivals = st.pills(
-            f"Set {own_model} against", others, selection_mode="multi", default=others
+            f"Set {own_model} against",
+            others,
+            selection_mode="multi",
+            default=others,
+            format_func=metrics.in_words,
         )
         folds = st.number_input("Folds of patients", 2, most, plan.folds)
         refit = st.checkbox("Fit again at every cut-off, as the paper does. It is much slower")
@@ -71,6 +76,10 @@ fair = once("fair", lambda: scores[(scores["model"] != "uniform") | (lead == "un
 answer(md(once("verdict", lambda: metrics.verdict(scores, study.scale))))
 
 
+def named(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {metrics.in_words(model, short=True): own for model, own in by_model(table).items()}
+
+
 def errors() -> None:
     own = table.set_index("model")
     chart(rivals_chart(table, lead, study.simulated), "errors")
@@ -78,8 +87,9 @@ def errors() -> None:
         f" A blind guess is off by {own['crps']['uniform']:.3g}." if "uniform" in own.index else ""
     )
     st.caption(
-        f"At the next visit, {lead} is typically off by {lead_error:.3g} points (CRPS).{blind} "
-        "Lines are two standard errors, paired over patients."
+        f"At the next visit, {metrics.in_words(lead)} is typically off by {lead_error:.3g} points "
+        f"(CRPS).{blind} A line that stays clear of zero is more than chance: it spans two "
+        "standard errors each way. MMRM is the repeated-measures model that trials usually use."
     )
 
 
@@ -91,13 +101,13 @@ def curve(name: str) -> None:
     else:
         make, x_title = metrics.by_horizon, f"{study.units.capitalize()} ahead"
         meaning = "Forecasts further ahead are harder."
-    curves = once(f"{name} {metric}", lambda: by_model(make(fair, study, metric)))
+    curves = once(f"{name} {metric}", lambda: named(make(fair, study, metric)))
     chart(labelled_lines(curves, x_title, MEASURES[metric], study.simulated), name)
-    st.caption(f"{meaning} A lower error is better, and so is a higher density.")
+    st.caption(f"{meaning} A lower error is better, and so is a higher fit.")
 
 
 def honesty() -> None:
-    curves = once("honesty", lambda: by_model(metrics.calibration(metrics.next_visits(fair))))
+    curves = once("honesty", lambda: named(metrics.calibration(metrics.next_visits(fair))))
     titles = ("Said to fall below this, of 100", "Did fall below, of 100")
     chart(labelled_lines(curves, *titles, study.simulated, diagonal=True), "calibration")
     st.caption("An honest model follows the dotted line.")
@@ -132,4 +142,4 @@ if look.is_presenting():
     del VIEWS["All the numbers"]
 choose_view(VIEWS, "validation_view")()
 for model, reason in saved.result().refusals.items():
-    st.caption(md(f"{model} was left out. {reason}"))
+    st.caption(md(f"{metrics.in_words(model, short=True)} was left out. {reason}"))

@@ -78,7 +78,7 @@ def scenario_figure(
 
 def _draw_tag(canvas: Canvas, node: Box, word: str) -> None:
     width = 10 + 6.4 * len(word)
-    tag = Box(node.right - width + 3, node.y - 13, width, 14)
+    tag = Box(node.right - width + 3, node.bottom - 1, width, 14)
     canvas.box(MARK, tag, INK)
     canvas.text(*tag.centre, word, PAPER, 12)
 

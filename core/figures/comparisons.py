@@ -9,8 +9,7 @@ import plotly.graph_objects as go
 from core.figures import style
 from core.figures.style import BLUE, MUTED, ORANGE, SERIES, as_text, tint
 from core.ssm.cohort import Study
-from core.ssm.fit import MODELS
-from core.ssm.metrics import CLEAR, MEANINGS
+from core.ssm.metrics import CLEAR, in_words
 
 ROW_PIXELS = 28
 MOST_EFFECTS = 12
@@ -75,9 +74,9 @@ def rivals_chart(summary: pd.DataFrame, lead: str, simulated: bool) -> go.Figure
     rivals = own.drop([lead, *["uniform"] * (len(own) > 2)], errors="ignore")
     gap, margin = rivals["crps_difference"], CLEAR * rivals["crps_error"]
     return forest(
-        [f"{m}: {MEANINGS[m]}" if m in MODELS[2:] else m for m in rivals.index],
+        [in_words(model) for model in rivals.index],
         100 * pd.concat([gap, gap - margin, gap + margin], axis=1) / own.loc[lead, "crps"],
-        f"How much larger its error is than that of {lead} (%)",
+        f"How much larger its error is than that of {in_words(lead)} (%)",
         simulated,
     )
 

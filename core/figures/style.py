@@ -43,7 +43,7 @@ def forecast_percent(chance: float) -> str:
 def axis(title: str, **settings: Any) -> Part:
     look = {"showgrid": False, "zeroline": False, "ticks": "outside", "automargin": True}
     line = {"showline": True, "linecolor": MUTED, "tickcolor": MUTED}
-    return {"title": {"text": as_text(title, 60), "standoff": 8}, **look, **line, **settings}
+    return {"title": {"text": as_text(title, 80), "standoff": 8}, **look, **line, **settings}
 
 
 def rows_axis(labels: Sequence[str]) -> Part:

@@ -52,7 +52,8 @@ def flatten(rbn: RBN, assignment: Mapping[str, str]) -> nx.DiGraph:
 
 
 def nets_of(rbn: RBN, flattening: nx.DiGraph) -> dict[Place, Net]:
-    places = selected_nets(rbn, flattening.graph["assignment"])
+    """`rbn` may be only the part that is drawn."""
+    places = [TOP, *map(Place._make, flattening.graph["assignment"].items())]
     return {place: rbn.nets[place] for place in places if place in rbn.nets}
 
 

@@ -97,11 +97,12 @@ def strongest_finding(found: Backwards, outcome: Outcome) -> str:
 
 
 def mechanism(found: Mechanism) -> str:
-    how = (
-        "known to be at work"
-        if found.is_known
-        else f"most probably at work ({percent(found.chance)})"
-    )
+    if found.is_known:
+        how = "known to be at work"
+    elif found.chance > 0.5:
+        how = f"most probably at work ({percent(found.chance)})"
+    else:  # another value may be likelier by itself
+        how = f"at work in the likeliest flattening, and in {percent(found.chance)} of such cases"
     lead = f"{describe(*found.place)} is {how}."
     signs = [
         f"{name} = {state} ({percent(here)}, against {percent(elsewhere)} otherwise)"
@@ -170,17 +171,18 @@ def readings(
     """What each reading means here. `before` holds the findings alone."""
     done, names = stated(settings), spoken(settings)
     chances = {r: outcome.chance(a.marginals) for r, a in answers.items() if isinstance(a, Answer)}
-    result = {reading: shift(outcome.chance(before), p) for reading, p in chances.items()}
+    was = outcome.chance(before)
+    result = {r: f"the chance of {outcome} is {shift(was, p)}" for r, p in chances.items()}
     superiors = list(dict.fromkeys(s for name in settings for s in rbn.superiors(name)))
 
     def same(one: Reading, other: Reading) -> bool:
         return abs(chances[one] - chances.get(other, np.inf)) < SAME
 
     def observing() -> str:
-        return f"Among patients who happen to have {done}, the chance is {result['observing']}."
+        return f"Among patients who happen to have {done}, {result['observing']}."
 
     def surgical() -> str:
-        lead = f"If we force {done} alone, the chance is {result['surgical']}"
+        lead = f"If we force {done} alone, {result['surgical']}"
         if settable(rbn.graph, findings, outcome.variable).isdisjoint(settings):
             why = "no arrow runs up from a mechanism" if superiors else "no open path leads there"
             return f"{lead}: {why}, so {names} cannot reach {outcome.variable}."
@@ -201,7 +203,7 @@ def readings(
             and any(abs(p - before[name][state]) > SAME for state, p in own.items())
         ]
         words = (
-            f"If forcing {done} changes the {spoken(superiors)} that it is part of, the chance is "
+            f"If forcing {done} changes the {spoken(superiors)} that it is part of, "
             f"{result['constitutive']}"
         )
         if same("constitutive", "observing"):

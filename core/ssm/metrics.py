@@ -36,6 +36,25 @@ MEANINGS = {
 }
 
 
+_SHORT = {
+    "flexible": "Flexible",
+    "paper": "The paper's",
+    "uniform": "Blind guess",
+    "rw": "Last score",
+    "ar": "One drift",
+    "mixed-ar": "Own drift",
+    "mmrm": "MMRM",
+}
+
+
+def in_words(label: str, short: bool = False) -> str:
+    """A model's name for someone who has not read the manual."""
+    model = label.removesuffix(WITHOUT)
+    if short:
+        return _SHORT[model] + ", no covariates" * (model != label)
+    return MEANINGS[model] + label.removeprefix(model)
+
+
 class Plan(Frozen):
     models: tuple[ModelName, ...] = Field(default=MODELS, min_length=1)
     folds: int = Field(default=7, ge=2, le=100)

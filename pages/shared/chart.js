@@ -2,6 +2,7 @@
 const USUAL_TYPE_PIXELS = 16
 const SMALLEST_SCALE = 0.84
 const MOST_STRETCH = 1.3
+const SMALL_SHIFT = 30 // pixels: one more line above must not rescale a picture under the pointer
 
 window.plotlyLoaded ??= new Promise((loaded, failed) => {
   const script = Object.assign(document.createElement("script"), { onload: loaded, onerror: failed })
@@ -20,40 +21,40 @@ function mount(parent) {
   return chart
 }
 
-const barHeight = () => document.querySelector(".stBottom")?.offsetHeight ?? 0
+function topOf(frame) {
+  return frame.getBoundingClientRect().top + frame.closest(".stMain").scrollTop
+}
 
-// A picture that states its width is never squeezed, and shrinks a little if it then shows whole.
+// It shrinks a little if it then shows whole. A picture that states its width is never squeezed.
 function scaleOf({ frame, figure: { layout } }) {
   const type = parseFloat(getComputedStyle(document.documentElement).fontSize) / USUAL_TYPE_PIXELS
-  if (!layout.meta) return type
-  const page = frame.closest(".stMain")
-  const top = frame.getBoundingClientRect().top + page.scrollTop
-
-  const whole = Math.floor((50 * (innerHeight - barHeight() - top)) / layout.height) / 50
-  return Math.min(type, frame.clientWidth / layout.meta.width, whole < SMALLEST_SCALE ? type : whole)
+  const whole = (innerHeight - topOf(frame)) / layout.height
+  const across = frame.clientWidth / (layout.meta?.width ?? 1)
+  return Math.min(type, across, whole < Math.max(SMALLEST_SCALE, 0.7 * type) ? type : whole)
 }
 
 async function draw(chart) {
   const { frame, plot, figure } = chart
-  const room = frame.clientWidth
+  const [room, { height, meta }] = [frame.clientWidth, figure.layout]
   if (!room) return
-  // A longer sentence above must not rescale the picture under the pointer.
-  const setting = [room, innerHeight, figure.layout.height, barHeight()].join()
-  if (chart.setting !== setting) Object.assign(chart, { setting, scale: scaleOf(chart) })
+  const [setting, top] = [[room, innerHeight, height].join(), topOf(frame)]
+  if (chart.setting !== setting || Math.abs(top - chart.top) > SMALL_SHIFT) {
+    Object.assign(chart, { setting, top, scale: scaleOf(chart) })
+  }
   const { scale } = chart
   const state = [chart.source, room, scale]
   if (state.every((part, i) => part === chart.drawn?.[i])) return
-  frame.style.height = `${figure.layout.height * scale}px`
+  frame.style.height = `${height * scale}px`
   if (frame.getBoundingClientRect().top > innerHeight) return // until it is scrolled to
   chart.drawn = state
+  const width = Math.min(room / scale, MOST_STRETCH * (meta?.width ?? Infinity))
   plot.style.transform = `scale(${scale})`
-  const width = Math.min(room / scale, MOST_STRETCH * (figure.layout.meta?.width ?? Infinity))
   plot.style.left = `${(room - width * scale) / 2}px`
   await window.plotlyLoaded
   if (chart.drawn !== state) return
   await Plotly.react(plot, figure.data, { ...figure.layout, width }, chart.config)
-  plot.removeAllListeners("plotly_click")
-  plot.on("plotly_click", ({ points: [point] }) => chart.clicked(point.customdata))
+  plot.removeAllListeners?.("plotly_click")
+  plot.on?.("plotly_click", ({ points: [point] }) => chart.clicked(point.customdata))
 }
 
 export default function ({ data, parentElement, setTriggerValue }) {

@@ -8,16 +8,18 @@ from pages.shared import address
 DARK = ".js-plotly-plot { filter: invert(0.92) hue-rotate(180deg) }"
 # Type grows with the screen, and charts follow it.
 USUAL = """
-html { font-size: calc(var(--larger, 1) * clamp(16px, min(1vw, 1.8vh), 26px)) }
+html { font-size: clamp(16px, min(1vw, 1.8vh), 26px) }
 .stMainBlockContainer { padding-inline: 2.5rem }
-.stSidebar[aria-expanded=true] { min-width: 12rem !important }
+.stSidebar[aria-expanded=true] { min-width: 11.5rem !important }
 .stMarkdown table { display: table; width: 100%; margin-bottom: 1rem !important }
 .stMarkdown :is(th, td) { border-inline: none !important; padding-block: 0.2rem !important }
+.stHeading h3 { padding-bottom: 1.3rem }
 .st-key-steady { min-height: 3.3rem; justify-content: center }
 .st-key-steady h3 { padding-block: 0 1rem }
 """
 PRESENTING = """
-html { --larger: 1.25 }
+html { font-size: clamp(18.5px, min(1.25vw, 2.25vh), 32px) }
+.stSidebar input { font-size: 0.7rem; text-overflow: ellipsis }
 .stMainBlockContainer { padding-inline: 1.5rem }
 .stDownloadButton, .modebar { display: none !important }
 """

@@ -9,7 +9,7 @@ from pages.shared import address, libraries
 from pages.shared.problems import guarded
 
 CANCER = "tcga-breast"
-KNOWN = {"findings": {"ESR1": "low", "CHEK2": "high"}}
+KNOWN = {"findings": {"ESR1": "low", "CHEK2": "high", "CDC25A": "high", "PGR": "low"}}
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ STOPS = (
          "whom the model never saw. It takes about a minute, and the tour can go on meanwhile."),
     Stop("levels", "Now to mechanisms, in real breast cancer data. Each dark box stands for a "
          "network beneath it. Click Damage response to open it."),
-    Stop("flattening", "This is the whole network for one kind of tumour. Switch the subtype to "
-         "basal, and watch ESR1 fall."),
-    Stop("questions", "Two gene results are known here, and everything has moved to agree with "
+    Stop("flattening", "A flattening is the whole network for one kind of tumour. Switch the "
+         "subtype to basal, and watch ESR1 turn low."),
+    Stop("questions", "Four gene results are known here, and everything has moved to agree with "
          "them. Click any bar to add another.", "What is likely?", KNOWN),
     Stop("questions", "Why? Orange leads from the likeliest mechanism to survival, and down to "
          "the genes that set it apart.", "Why?", KNOWN),
@@ -65,15 +65,22 @@ def go_to(number: int | None) -> None:
         st.session_state["tour_page"] = STOPS[number].page
 
 
+def is_running() -> bool:
+    return st.session_state.get("tour") is not None
+
+
 def guide() -> None:
+    """It stands in the sidebar, in place of the pages, so that it covers nothing."""
     if page := st.session_state.pop("tour_page", None):
         address.switch_to(page)
-    if (number := st.session_state.get("tour")) is None:
+    if not is_running():
         return
-    words, buttons = st.bottom.columns([7, 3], vertical_alignment="center")
-    words.markdown(f"**{number + 1} of {len(STOPS)}.** {STOPS[number].words}")
-    with buttons.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
-        st.button("Back", on_click=go_to, args=(number - 1,), disabled=not number)
-        if number + 1 < len(STOPS):
-            st.button("Next", type="primary", on_click=go_to, args=(number + 1,))
+    number = st.session_state["tour"]
+    with st.sidebar:
+        st.progress((number + 1) / len(STOPS), f"**The tour: {number + 1} of {len(STOPS)}**")
+        with st.container(horizontal=True, gap="xsmall"):
+            st.button("Back", on_click=go_to, args=(number - 1,), disabled=not number)
+            if number + 1 < len(STOPS):
+                st.button("Next", type="primary", on_click=go_to, args=(number + 1,))
+        st.markdown(STOPS[number].words)
         st.button("End the tour", on_click=go_to, args=(None,))

@@ -19,7 +19,7 @@ SEEN = (
     "one kind of patient",
     "These findings are seen",
     "most probably at work",
-    "With ESR1 = low",
+    "If we force ESR1 = low",
 )
 
 
@@ -27,7 +27,7 @@ def test_the_tour_and_then_presenting(browser, server):
     page = new_page(browser, server.url)
     press(page, "Take the tour")
     for number, words in enumerate(SEEN, 1):
-        expect(page.get_by_text(f"{number} of 8.")).to_be_visible()
+        expect(page.get_by_text(f"{number} of 8")).to_be_visible()
         expect(page.locator("h3").first).to_contain_text(words)
         screenshot(page, f"tour-{number}")
         press(page, "Next" if number < len(SEEN) else "End the tour")

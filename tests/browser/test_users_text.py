@@ -111,7 +111,7 @@ def test_in_a_network(browser, server, tmp_path):
         page.get_by_role("radio", name=view).click()
         assert_inert(page)
     click_bar(page, f"{MARKUP}A", f"{MARKUP}a0")
-    expect(page.locator("h3")).to_contain_text("Left alone")
+    expect(page.locator("h3")).to_contain_text("If we force")
     assert_inert(page)
     page.get_by_role("radio", name="Compare").click()
     settle(page)

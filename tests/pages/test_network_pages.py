@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from core.rbn.json_format import to_json
+from tests.benchmarks.shapes import nested, wide
 from tests.pages.driving import headline, labelled, shown, upload
 from tests.rbn.brute_force import random_rbn
 
@@ -45,3 +46,14 @@ def test_a_broken_network_gets_a_message(open_page):
 def test_the_pages_load_no_sampler():
     script = "import sys, app, pages.shared.forecasting.patient; print('pymc' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(("rbn", "toggles"), [(wide(120, 0), 5), (nested(30, 0), 8)])
+def test_a_network_that_is_too_large_to_draw_shows_a_part(open_page, rbn, toggles):
+    app = upload(open_page("levels"), to_json(rbn), "large.json")
+    assert "ordinary" not in headline(app)
+    app = open_page("flattening", app)
+    assert len(app.segmented_control) == toggles
+    toggle = app.segmented_control[0]
+    assert headline(toggle.set_value("no" if toggle.value == "yes" else "yes").run())[:4] == "That"
+    assert headline(open_page("questions", app))

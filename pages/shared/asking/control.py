@@ -6,7 +6,7 @@ import streamlit as st
 from core.figures.answers import ranked_bars
 from core.rbn import sentences
 from core.rbn.control import READINGS, Reading, rank_interventions, side_by_side
-from core.rbn.network import Answer, Marginals
+from core.rbn.network import Answer
 from core.rbn.scenario import Scenario
 from core.rbn.uncertainty import interval
 from core.words import percent
@@ -29,49 +29,37 @@ MOST_BARS = 10
 
 
 def show(desk: Desk) -> None:
-    scenario, before = desk.scenario, desk.network.query(desk.findings).marginals
-    ranking = rank_interventions(desk.network, desk.findings, desk.outcome)
-    chance = percent(desk.outcome.chance(before))
-    if scenario.settings:
-        done = sentences.stated(scenario.settings)
-        desk.say(f"Left alone, the chance of {desk.outcome} is {chance}. With {done}:")
-    else:
-        desk.say(f"The chance of {desk.outcome} is {chance}. Click a bar to intervene there.")
-    marginals = _readings(desk, before)
-    shown = Scenario(findings=desk.findings, settings=scenario.settings, reading=scenario.reading)
-    desk.draw(shown, marginals, before, desk.toggle_setting)
-    st.caption("A dotted arrow has been cut. An orange line shows how far a bar has moved.")
-    _ranking(desk, ranking)
-
-
-def _readings(desk: Desk, before: Marginals) -> Marginals:
-    """Three cards. Returns the marginals of the one that is chosen."""
     scenario, findings, outcome = desk.scenario, desk.findings, desk.outcome
+    before = desk.network.query(findings).marginals
     answers = side_by_side(desk.network, scenario.settings, findings) if scenario.settings else {}
     said = sentences.readings(desk.rbn, scenario.settings, findings, outcome, before, answers)
-    for column, reading in zip(st.columns(3, border=True), READINGS, strict=True):
-        found = answers.get(reading)
-        number = (
-            f": {percent(outcome.chance(found.marginals))}" if isinstance(found, Answer) else ""
+    found = {r: own.marginals for r, own in answers.items() if isinstance(own, Answer)}
+    alone = f"The chance of {outcome} is {percent(outcome.chance(before))}."
+    desk.say(said.get(scenario.reading) or f"{alone} Click a bar to intervene there.")
+    for column, reading in zip(st.columns(3), READINGS, strict=True):
+        number = f": {percent(outcome.chance(found[reading]))}" if reading in found else ""
+        column.button(
+            f"**{TITLES[reading]}{number}**",
+            key=f"reading_{reading}",
+            type="primary" if reading == scenario.reading else "secondary",
+            width="stretch",
+            on_click=desk.adopt,
+            args=(scenario.model_copy(update={"reading": reading}),),
         )
-        with column:
-            st.button(
-                f"**{TITLES[reading]}{number}**",
-                key=f"reading_{reading}",
-                type="primary" if reading == scenario.reading else "secondary",
-                width="stretch",
-                on_click=desk.adopt,
-                args=(scenario.model_copy(update={"reading": reading}),),
-            )
-            st.markdown(md(said.get(reading, MEANINGS[reading])))
-            if isinstance(found, Answer):
-                done = Scenario(findings=findings, settings=scenario.settings, reading=reading)
-                limits = interval(desk.network, outcome, done, Scenario(findings=findings))
-                if words := sentences.plausible_change(limits):
-                    st.caption(words)
-    st.caption(sentences.CAUSAL_ASSUMPTION)
-    chosen = answers.get(scenario.reading)
-    return chosen.marginals if isinstance(chosen, Answer) else before
+    shown = scenario.model_copy(update={"findings": findings})
+    desk.draw(shown, found.get(scenario.reading, before), before, desk.toggle_setting)
+    st.caption(
+        f"{sentences.CAUSAL_ASSUMPTION} A dotted arrow has been cut. An orange line shows how far "
+        "a bar has moved."
+    )
+    for column, reading in zip(st.columns(3, border=True), READINGS, strict=True):
+        limits = None
+        if reading in found:
+            done = shown.model_copy(update={"reading": reading})
+            limits = interval(desk.network, outcome, done, Scenario(findings=findings))
+        words = f"{said.get(reading, MEANINGS[reading])} {sentences.plausible_change(limits)}"
+        column.markdown(f"**{TITLES[reading]}.** {md(words)}")
+    _ranking(desk, rank_interventions(desk.network, findings, outcome))
 
 
 def _ranking(desk: Desk, ranking: pd.DataFrame) -> None:

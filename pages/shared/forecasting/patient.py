@@ -169,8 +169,8 @@ def _chances(at: pd.Series, study: Study, history: History, change: float) -> No
         (response.name, at[chance_column(response.name)])
         for response in sorted(scale.responses, key=lambda response: response.share)
     ]
-    rows += [(f"Better by {change:.1f} or more", at[IMPROVED])]
-    rows += [(f"Worse by {change:.1f} or more", at[WORSENED])]
+    rows += [(f"At least {change:.1f} better", at[IMPROVED])]
+    rows += [(f"At least {change:.1f} worse", at[WORSENED])]
     lines = (f"| {md(name)} | **{md(forecast_percent(chance))}** |" for name, chance in rows)
     st.markdown(
         "\n".join([f"| At {md(study.when(at['time']))} | Chance |", "| --- | --: |", *lines])
