@@ -10,7 +10,7 @@ import pandas as pd
 from core.errors import InputError
 from core.figures.answers import scenario_figure
 from core.figures.cohort import course
-from core.figures.comparisons import effects_chart, rivals_chart
+from core.figures.comparisons import MOST_EFFECTS, effects_chart, rivals_chart
 from core.figures.fan import fan_chart
 from core.rbn import questions, sentences
 from core.rbn.neighbourhood import MOST_DRAWN, around
@@ -24,14 +24,20 @@ from core.ssm.dropout import ASSUMPTION, drop_out
 from core.ssm.effects import effects
 from core.ssm.fit import STATE_SPACE, Fit, prior_values
 from core.ssm.forecast import Forecaster
-from core.ssm.outcomes import meaningful_change, modelled_course, observed_course, usual_time
+from core.ssm.outcomes import (
+    chance_column,
+    meaningful_change,
+    modelled_course,
+    observed_course,
+    usual_time,
+)
 from core.ssm.readings import PRIORS, forecast_reading, plain_parameters
 from core.words import counted, listing
 from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.saved_fit import SavedFit
 
 MOST_PATIENTS = 100
-LIBRARIES = ("undercurrent", "pymc", "nutpie", "numpy")
+LIMITS = {"lower90": "90% interval: from", "upper90": "to"}
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,8 @@ def report(contents: Contents) -> str:
         raise InputError("A report needs a fit or a network.")
     document = Document(" and ".join(titles))
     document.paragraph(
-        f"Written on {date.today():%d %B %Y} by Undercurrent, which is a research tool and not a "
-        "medical device.",
+        f"Written on {date.today():%d %B %Y} by Undercurrent {version('undercurrent')}, which is a "
+        "research tool and not a medical device.",
         "note",
     )
     if saved:
@@ -102,10 +108,14 @@ def _patients(document: Document, fit: Fit, forecasts: pd.DataFrame, contents: C
             fan_chart(cohort, own, history, history.times[-1], time),
             "Dots are recorded scores, and blue the severity beneath them, with 50% and 90% bands.",
         )
-        shown = ["time", "score_median", "score_lower90", "score_upper90"]
-        rows.append({"patient": name} | at[shown].to_dict() | at.filter(like="p[")[:3].to_dict())
+        rows.append(at.to_dict() | {"patient": name})
     if rows:
-        document.table(pd.DataFrame(rows), fit.cohort.study.file_name("patients.csv"))
+        chances = {chance_column(own.name): own.name for own in cohort.study.scale.responses}
+        headings = {"patient": "Patient", "score_median": f"Score at {cohort.study.when(time)}"}
+        headings |= {f"score_{column}": words for column, words in LIMITS.items()} | chances
+        table = pd.DataFrame(rows)
+        table[list(chances)] = table[list(chances)].clip(0.001, 0.999)  # draws prove no certainty
+        document.table(table, cohort.study.file_name("patients.csv"), headings, chances)
 
 
 def _model(document: Document, fit: Fit) -> None:
@@ -113,17 +123,16 @@ def _model(document: Document, fit: Fit) -> None:
         return
     forecaster, study, change = Forecaster(fit), fit.cohort.study, meaningful_change(fit)
     document.heading("What the model learned")
-    document.table(
-        plain_parameters(forecaster).drop(columns="meaning"),
-        fit.cohort.study.file_name("parameters.csv"),
-    )
+    headings = {"quantity": "", "median": "Estimate", **LIMITS, "unit": "", "meaning": ""}
+    document.table(plain_parameters(forecaster), study.file_name("parameters.csv"), headings)
     if len(table := effects(forecaster, fit.cohort.last_time, change)):
         document.heading(f"Covariates, at {study.when(fit.cohort.last_time)}", 3)
         document.figure(
             effects_chart(table, study, change),
             "These are associations, unless the covariate was randomised.",
         )
-        document.table(table, fit.cohort.study.file_name("effects.csv"))
+        headings = {"column": "Covariate", "contrast": "", "effect": "Points", **LIMITS}
+        document.table(table, study.file_name("effects.csv"), headings, most=MOST_EFFECTS)
 
 
 def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
@@ -142,11 +151,18 @@ def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
     if helped := metrics.covariates_help(scores):
         document.paragraph(helped[1])
     how = "again at each cut-off" if plan.refit else "once a fold"
-    caption = f"{plan.folds} folds of patients, fitted {how}. Lines are two standard errors."
+    held_out = counted(scores["patient"].nunique(), "patient")
+    caption = (
+        f"{held_out} were held out in {scores['fold'].nunique()} of {plan.folds} folds, and the "
+        f"models fitted {how}. Lines are two standard errors."
+    )
     if len(table) > 1:
         document.figure(rivals_chart(table, scores["model"].iloc[0], study.simulated), caption)
-    columns = ["model", "crps", "crps_difference", "crps_error", "lpd", "coverage50", "coverage90"]
-    document.table(table[columns], fit.cohort.study.file_name("validation.csv"))
+    headings = {"method": "Method", "crps": "Typical error (CRPS)"}
+    headings |= {"crps_difference": "Difference", "crps_error": "Its standard error"}
+    held = {"coverage50": "50% ranges held", "coverage90": "90% ranges held"}
+    table["method"] = table["model"].map(metrics.in_words)
+    document.table(table, study.file_name("validation.csv"), headings | held, held)
 
 
 def _methods(document: Document, saved: SavedFit, fit: Fit) -> None:
@@ -174,17 +190,17 @@ def _methods(document: Document, saved: SavedFit, fit: Fit) -> None:
             f"R-hat of {runs.r_hat:.3f}, a smallest effective sample size of {runs.ess:,.0f} and "
             f"{counted(runs.divergences, 'divergence')}."
         )
-    versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    fitted = f"{saved.request.created:%d %B %Y}"
-    parts.append(f"It was fitted on {fitted}, and this report written with {versions}.")
+    tools = fit.trace.attrs.get("made_with", "versions that were not recorded")
+    parts.append(f"It was fitted on {saved.request.created:%d %B %Y}, with {tools}.")
     document.heading("Methods")
     document.paragraph(" ".join(parts))
     if fit.covariates:
-        accounts = [(covariate.column, covariate.account) for covariate in fit.covariates]
-        document.table(
-            pd.DataFrame(accounts, columns=["covariate", "use"]),
-            fit.cohort.study.file_name("covariates.csv"),
+        accounts = pd.DataFrame(
+            [{"covariates": c.column, "use": c.account} for c in fit.covariates]
         )
+        table = accounts.groupby("use", as_index=False, sort=False)["covariates"].agg(", ".join)
+        headings = {"covariates": "Covariates", "use": "What was done"}
+        document.table(table, study.file_name("covariates.csv"), headings)
 
 
 def _network(document: Document, network: Network, scenarios: Sequence[Scenario]) -> None:
@@ -209,4 +225,6 @@ def _network(document: Document, network: Network, scenarios: Sequence[Scenario]
             f"An orange line shows how far a bar has moved from where it stood.{caution}",
         )
         table = movements(rbn, before, marginals)
-        document.table(table[table["variable"] == outcome.variable], "outcome.csv")
+        headings = {"state": outcome.variable, "before": "Knowing nothing", "chance": "Here"}
+        own = table[table["variable"] == outcome.variable]
+        document.table(own, "outcome.csv", headings, ("before", "chance"))

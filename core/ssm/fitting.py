@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from threading import Lock
 from typing import Any
 
@@ -29,6 +30,7 @@ from core.ssm.mmrm import mmrm_estimates
 from core.ssm.paper.model import paper_data, paper_model
 from core.ssm.references import reference_posterior
 
+LIBRARIES = ("undercurrent", "pymc", "nutpie", "numpy")
 CHAINS = 4
 TUNING_STEPS = 400
 TARGET_ACCEPTS = (0.8, 0.95, 0.99)
@@ -56,6 +58,7 @@ def _compiled(model: str, with_covariates: bool) -> AnySizeModel:
 def fit_cohort(cohort: Cohort, settings: Settings | None = None, report: Listener = unheard) -> Fit:
     """Fit the model. `report` hears of progress, and may raise to stop the fit."""
     *_, fit = attempts(cohort, settings or Settings(), report)
+    fit.trace.attrs["made_with"] = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     return fit
 
 

@@ -100,6 +100,6 @@ def write_posterior(path: Path, fit: Fit) -> None:
         "simulated": int(fit.cohort.study.simulated),
     }
     trace = fit.trace.copy()
-    trace.attrs = attributes
+    trace.attrs = trace.attrs | attributes
     with atomically(path) as temporary:
         trace.to_netcdf(temporary, engine="h5netcdf")

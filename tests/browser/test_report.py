@@ -1,5 +1,6 @@
 import csv
 import io
+from importlib.metadata import version
 
 from playwright.sync_api import expect
 
@@ -40,13 +41,23 @@ def test_a_report_opens_with_the_network_off(browser, trial, tmp_path):
     page.on("request", lambda request: requested.append(request.url))
     page.goto(path.as_uri())
     expect(page.locator("figure .cartesianlayer")).to_have_count(6)
-    for words in ("from seed 7", "its best simple rival", "not randomised", f"{MARKUP}SIM02 will"):
+    for words in (
+        "from seed 7",
+        f"pymc {version('pymc')}",
+        "its best simple rival",
+        "not randomised",
+        f"{MARKUP}SIM02 will",
+    ):
         expect(page.get_by_text(words).first).to_be_visible()
     assert (page.title().startswith(MARKUP), page.locator("img").count()) == (True, 0)
     page.screenshot(path=SCREENSHOTS / "report.png", full_page=True)
+    assert page.evaluate("[...document.fonts].map(font => font.status)") == ["loaded"]
     with page.expect_download() as table:
         page.get_by_role("link", name="Download").first.click()
-    assert list(csv.reader(io.StringIO(table.value.path().read_text())))[1][0] == f"'{MARKUP}SIM01"
+    assert (
+        next(csv.DictReader(io.StringIO(table.value.path().read_text())))["patient"]
+        == f"'{MARKUP}SIM01"
+    )
     with page.expect_download() as image:
         page.locator(".js-plotly-plot").first.hover()
         page.locator(".modebar-btn").first.click()

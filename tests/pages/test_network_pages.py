@@ -50,10 +50,12 @@ def test_the_pages_load_no_sampler():
 
 @pytest.mark.parametrize(("rbn", "toggles"), [(wide(120, 0), 5), (nested(30, 0), 8)])
 def test_a_network_that_is_too_large_to_draw_shows_a_part(open_page, rbn, toggles):
-    app = upload(open_page("levels"), to_json(rbn), "large.json")
-    assert "ordinary" not in headline(app)
-    app = open_page("flattening", app)
-    assert len(app.segmented_control) == toggles
-    toggle = app.segmented_control[0]
+    levels, flattening, questions = (
+        upload(open_page(page), to_json(rbn), "large.json")
+        for page in ("levels", "flattening", "questions")
+    )
+    assert "ordinary" not in headline(levels)
+    assert "Click a bar" in headline(questions)
+    assert len(flattening.segmented_control) == toggles
+    toggle = flattening.segmented_control[0]
     assert headline(toggle.set_value("no" if toggle.value == "yes" else "yes").run())[:4] == "That"
-    assert headline(open_page("questions", app))
