@@ -29,7 +29,9 @@ rbn, network = opened.rbn, opened.network
 def toggles() -> dict[str, str]:
     """Each starts at its likeliest value, given those before it."""
     assignment: dict[str, str] = {}
-    shown = (opened.drawn if len(rbn.network_variables) > MOST_TOGGLES else rbn).network_variables
+    shown = rbn.network_variables
+    if len(shown) > MOST_TOGGLES:
+        shown = opened.drawn.network_variables[-MOST_TOGGLES:] or shown[:MOST_TOGGLES]
     for name in rbn.network_variables:
         key, states = f"assign_{opened.key}_{name}", rbn.variables[name].states
         present = is_present(rbn, name, [TOP, *map(Place._make, assignment.items())])

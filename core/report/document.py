@@ -27,6 +27,7 @@ figure, tr {{ break-inside: avoid; margin: 0 }}
 table {{ border-collapse: collapse; font-size: 14px; margin-top: 1rem }}
 th, td {{ border-bottom: 1px solid {FAINT}; padding: 3px 9px; text-align: right }}
 .words {{ text-align: left }}
+.words:first-child {{ min-width: 12em }}
 @page {{ margin: 14mm }}
 @media print {{
   body {{ zoom: 0.72; margin: 0 }}

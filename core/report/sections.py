@@ -199,7 +199,7 @@ def _methods(document: Document, saved: SavedFit, fit: Fit) -> None:
             [{"covariates": c.column, "use": c.account} for c in fit.covariates]
         )
         table = accounts.groupby("use", as_index=False, sort=False)["covariates"].agg(", ".join)
-        headings = {"covariates": "Covariates", "use": "What was done"}
+        headings = {"use": "What was done", "covariates": "To"}
         document.table(table, study.file_name("covariates.csv"), headings)
 
 

@@ -48,7 +48,7 @@ def test_the_pages_load_no_sampler():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
-@pytest.mark.parametrize(("rbn", "toggles"), [(wide(120, 0), 5), (nested(30, 0), 8)])
+@pytest.mark.parametrize(("rbn", "toggles"), [(wide(120, 0), 5), (nested(30, 0), 12)])
 def test_a_network_that_is_too_large_to_draw_shows_a_part(open_page, rbn, toggles):
     levels, flattening, questions = (
         upload(open_page(page), to_json(rbn), "large.json")

@@ -15,39 +15,114 @@ import numpy as np
 
 from core.arrays import Floats
 from core.ssm.flexible.formulas import SIZES
-from core.ssm.jit import compiled
+from core.ssm.jit import compiled, inlined
+
+# Tuples stay in the processor's registers, where arrays would not.
+type Four = tuple[float, float, float, float]  # the residual, and the three loadings
+type Square = tuple[Four, Four, Four, Four]
 
 # The columns of `visits`. All but the last are row numbers in other arrays.
 VALUE, CELL, GAP, PATIENT, IS_LAST = range(5)
 MEAN, RISE = 0, 4  # columns of `cells`, with the three loadings between them
-ERROR, BEFORE, SPREAD, SPREAD_BEFORE = 0, 4, 8, 9  # columns of the filter's record
+ERROR, BEFORE, PRECISION, VARIANCE_BEFORE = 0, 4, 8, 9  # columns of the filter's record
 LOG_2PI = math.log(2 * math.pi)
+ZERO = (0.0, 0.0, 0.0, 0.0)
 
 
-@compiled
-def _given_size(gram: Floats, precision: float, count: int, slopes: Floats) -> tuple[float, float]:
-    """The log evidence and its slope in log precision. Fills `slopes` with its slope in `gram`."""
-    a, b, c = 1 + precision * gram[1, 1], precision * gram[1, 2], precision * gram[1, 3]
-    d, e, f = 1 + precision * gram[2, 2], precision * gram[2, 3], 1 + precision * gram[3, 3]
+@inlined
+def _plus(a: Four, times: float, b: Four) -> Four:
+    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2], a[3] + times * b[3]
+
+
+@inlined
+def _scaled(times: float, a: Four) -> Four:
+    return times * a[0], times * a[1], times * a[2], times * a[3]
+
+
+@inlined
+def _dot(a: Four, b: Four) -> float:
+    return (a[0] * b[0] + a[1] * b[1]) + (a[2] * b[2] + a[3] * b[3])
+
+
+@inlined
+def _applied(square: Square, a: Four) -> Four:
+    return _dot(square[0], a), _dot(square[1], a), _dot(square[2], a), _dot(square[3], a)
+
+
+@inlined
+def _plus_outer(square: Square, times: float, a: Four) -> Square:
+    return (
+        _plus(square[0], times * a[0], a),
+        _plus(square[1], times * a[1], a),
+        _plus(square[2], times * a[2], a),
+        _plus(square[3], times * a[3], a),
+    )
+
+
+@inlined
+def _mixed(x: float, a: Square, y: float, b: Square) -> Square:
+    return (
+        _plus(_scaled(x, a[0]), y, b[0]),
+        _plus(_scaled(x, a[1]), y, b[1]),
+        _plus(_scaled(x, a[2]), y, b[2]),
+        _plus(_scaled(x, a[3]), y, b[3]),
+    )
+
+
+@inlined
+def _row(visits: Floats, visit: int, column: int) -> Any:
+    """Unsigned, so that it is not tested for counting from the end."""
+    return np.uint32(visits[visit, column])
+
+
+@inlined
+def _four(record: Floats, visit: int, at: int) -> Four:
+    return record[visit, at], record[visit, at + 1], record[visit, at + 2], record[visit, at + 3]
+
+
+@inlined
+def _given_size(gram: Square, precision: float, count: int) -> tuple[float, float, Square, float]:
+    """The evidence, as an exponent and the determinant whose root divides it.
+
+    Then the slope of its logarithm in `gram`, over -precision / 2; and in log precision.
+    """
+    a, b, c = 1 + precision * gram[1][1], precision * gram[1][2], precision * gram[1][3]
+    d, e, f = 1 + precision * gram[2][2], precision * gram[2][3], 1 + precision * gram[3][3]
     determinant = a * (d * f - e * e) + b * (c * e - b * f) + c * (b * e - c * d)
-    slopes[0], slopes[:, 0] = 0.0, 0.0
-    slopes[1, 1], slopes[2, 2], slopes[3, 3] = d * f - e * e, a * f - c * c, a * d - b * b
-    slopes[1, 2] = slopes[2, 1] = c * e - b * f
-    slopes[1, 3] = slopes[3, 1] = b * e - c * d
-    slopes[2, 3] = slopes[3, 2] = b * c - a * e
+    covariance = (  # of e1, e2 and e3
+        ZERO,
+        _scaled(1 / determinant, (0.0, d * f - e * e, c * e - b * f, b * e - c * d)),
+        _scaled(1 / determinant, (0.0, c * e - b * f, a * f - c * c, b * c - a * e)),
+        _scaled(1 / determinant, (0.0, b * e - c * d, b * c - a * e, a * d - b * b)),
+    )
+    # What remains of the residual, once their expected values are taken out.
+    left = _plus((1.0, 0.0, 0.0, 0.0), -precision, _applied(covariance, gram[0]))
+    slopes = _plus_outer(covariance, 1.0, left)
+    along = _dot(slopes[0], gram[0]) + _dot(slopes[1], gram[1])
+    along += _dot(slopes[2], gram[2]) + _dot(slopes[3], gram[3])
+    exponent = -precision * _dot(gram[0], left) / 2
+    return exponent, determinant, slopes, (count - precision * along) / 2
 
-    def expected(i: int) -> float:
-        pull = slopes[i, 1] * gram[0, 1] + slopes[i, 2] * gram[0, 2] + slopes[i, 3] * gram[0, 3]
-        return precision * pull / determinant
 
-    left = (1.0, -expected(1), -expected(2), -expected(3))  # what remains of the residual
-    squares, d_log_precision = 0.0, count / 2
-    for i in range(4):
-        squares += precision * gram[0, i] * left[i]
-        for j in range(4):
-            slopes[i, j] = -precision / 2 * (left[i] * left[j] + slopes[i, j] / determinant)
-            d_log_precision += slopes[i, j] * gram[i, j]
-    return (count * math.log(precision) - squares - math.log(determinant)) / 2, d_log_precision
+@inlined
+def _evidence(
+    gram: Square, count: int, unevenness: float, precisions: Floats
+) -> tuple[float, Square, float]:
+    """One patient's log evidence over both sizes, and its slopes in `gram` and `unevenness`."""
+    calm, calm_determinant, calm_slopes, d_calm = _given_size(gram, precisions[0], count)
+    wild, wild_determinant, wild_slopes, d_wild = _given_size(gram, precisions[1], count)
+    calm, wild = calm - count * unevenness * SIZES[0], wild - count * unevenness * SIZES[1]
+    odds = math.exp(-abs(calm - wild))
+    calm_weight = (1.0 if calm > wild else odds) / math.sqrt(calm_determinant)
+    both = calm_weight + (odds if calm > wild else 1.0) / math.sqrt(wild_determinant)
+    share = calm_weight / both
+    return (
+        max(calm, wild) + math.log(both / 2) - count * LOG_2PI / 2,
+        _mixed(
+            -share * precisions[0] / 2, calm_slopes, (share - 1) * precisions[1] / 2, wild_slopes
+        ),
+        -2 * (share * d_calm * SIZES[0] + (1 - share) * d_wild * SIZES[1]),
+    )
 
 
 @compiled
@@ -68,67 +143,54 @@ def log_likelihood(
     d_values, d_cells = np.zeros_like(values), np.zeros_like(cells)
     d_kept, d_shifts = np.zeros_like(kept), np.zeros_like(shifts)
     total = d_noise = d_wander = d_unevenness = 0.0
-    record, gram, d_gram = np.empty((len(visits), 10)), np.zeros((4, 4)), np.empty((4, 4))
-    state, d_state, slopes = np.zeros(4), np.empty(4), np.empty((len(SIZES), 4, 4))
-    precisions = np.exp(-2 * unevenness * SIZES)
+    record, precisions = np.empty((len(visits), 10)), np.exp(-2 * unevenness * SIZES)
     first, variance, spreads = 0, 0.0, 1.0
+    state, gram = ZERO, (ZERO, ZERO, ZERO, ZERO)
     for last in range(len(visits)):
-        cell, k = int(visits[last, CELL]), int(visits[last, PATIENT])
-        keep = kept[int(visits[last, GAP])]
+        # Filter one visit.
+        cell, k, at = _row(visits, last, CELL), _row(visits, last, PATIENT), last - first
+        keep = kept[_row(visits, last, GAP)]
         spread = keep**2 * (variance - wander) + wander + noise
-        record[last, SPREAD], record[last, SPREAD_BEFORE] = spread, variance
-        residual = (
-            values[int(visits[last, VALUE])] - cells[cell, MEAN] - shifts[k] * cells[cell, RISE]
-        )
+        expected = cells[cell, MEAN] + shifts[k] * cells[cell, RISE]
+        residual = values[_row(visits, last, VALUE)] - expected
+        seen = residual, cells[cell, 1], cells[cell, 2], cells[cell, 3]
+        error, precision = _plus(seen, -keep, state), 1 / spread
         for i in range(4):
-            error = (cells[cell, i] if i else residual) - keep * state[i]
-            record[last, ERROR + i], record[last, BEFORE + i] = error, state[i]
-            state[i] = keep * state[i] + (1 - noise / spread) * error
-        for i in range(4):
-            for j in range(4):
-                gram[i, j] += record[last, ERROR + i] * record[last, ERROR + j] / spread
-        variance, spreads = noise * (1 - noise / spread), spreads * spread
-        if visits[last, IS_LAST] or not 1e-100 < spreads < 1e100:  # one logarithm for many visits
+            record[at, ERROR + i], record[at, BEFORE + i] = error[i], state[i]
+        record[at, PRECISION], record[at, VARIANCE_BEFORE] = precision, variance
+        state, gram = _plus(seen, -noise * precision, error), _plus_outer(gram, precision, error)
+        variance, spreads = noise - noise**2 * precision, spreads * spread
+        if not 1e-100 < spreads < 1e100:  # one logarithm for many visits
             total, spreads = total - math.log(spreads) / 2, 1.0
         if not visits[last, IS_LAST]:
             continue
 
-        count = last + 1 - first
-        calm, d_calm = _given_size(gram, precisions[0], count, slopes[0])
-        wild, d_wild = _given_size(gram, precisions[1], count, slopes[1])
-        odds = math.exp(-abs(calm - wild))
-        share = 1 / (1 + odds) if calm > wild else odds / (1 + odds)
-        total += max(calm, wild) + math.log((1 + odds) / 2) - count * LOG_2PI / 2
-        d_unevenness -= 2 * (share * d_calm * SIZES[0] + (1 - share) * d_wild * SIZES[1])
-        for i in range(4):
-            for j in range(4):
-                d_gram[i, j] = share * slopes[0, i, j] + (1 - share) * slopes[1, i, j]
+        own, d_gram, d_own = _evidence(gram, at + 1, unevenness, precisions)
+        total, d_unevenness = total + own, d_unevenness + d_own
 
-        d_state[:], d_variance = 0.0, 0.0
+        # Undo her visits, the last first.
+        d_state, d_variance, d_shift = ZERO, 0.0, 0.0
         for visit in range(last, first - 1, -1):
-            cell, gap = int(visits[visit, CELL]), int(visits[visit, GAP])
-            keep, spread = kept[gap], record[visit, SPREAD]
-            d_gain, d_spread = d_variance * noise, -0.5 / spread
-            for i in range(4):
-                error, pull = record[visit, ERROR + i], 0.0
-                for j in range(4):
-                    pull += d_gram[i, j] * record[visit, ERROR + j] / spread
-                d_error = 2 * pull + (1 - noise / spread) * d_state[i]
-                d_gain, d_spread = d_gain + d_state[i] * error, d_spread - pull * error / spread
-                d_kept[gap] += (d_state[i] - d_error) * record[visit, BEFORE + i]
-                d_state[i] = keep * (d_state[i] - d_error)
-                if i:
-                    d_cells[cell, i] += d_error
-                else:
-                    d_values[int(visits[visit, VALUE])] += d_error
-                    d_cells[cell, MEAN] -= d_error
-                    d_cells[cell, RISE] -= d_error * shifts[k]
-                    d_shifts[k] -= d_error * cells[cell, RISE]
-            d_spread += d_gain * noise / spread**2
-            d_noise += d_spread - d_gain / spread + d_variance * (1 - noise / spread)
+            cell, gap, at = _row(visits, visit, CELL), _row(visits, visit, GAP), visit - first
+            keep, precision, error = kept[gap], record[at, PRECISION], _four(record, at, ERROR)
+            pull, gain = _scaled(precision, _applied(d_gram, error)), 1 - noise * precision
+            d_error = _plus(_scaled(2.0, pull), gain, d_state)
+            d_gain = d_variance * noise + _dot(d_state, error)
+            d_spread = precision * (d_gain * noise * precision - 0.5 - _dot(pull, error))
+            d_expected = _plus(d_state, -1.0, d_error)
+            d_kept[gap] += _dot(d_expected, _four(record, at, BEFORE)) + 2 * d_spread * keep * (
+                record[at, VARIANCE_BEFORE] - wander
+            )
+            d_values[_row(visits, visit, VALUE)] += d_error[0]
+            d_cells[cell, MEAN] -= d_error[0]
+            for i in range(1, 4):
+                d_cells[cell, i] += d_error[i]
+            d_cells[cell, RISE] -= d_error[0] * shifts[k]
+            d_shift -= d_error[0] * cells[cell, RISE]
+            d_noise += d_spread - d_gain * precision + d_variance * gain
             d_wander += d_spread * (1 - keep**2)
-            d_kept[gap] += 2 * d_spread * keep * (record[visit, SPREAD_BEFORE] - wander)
-            d_variance = d_spread * keep**2
-        first, variance = last + 1, 0.0
-        state[:], gram[:] = 0.0, 0.0
+            d_state, d_variance = _scaled(keep, d_expected), d_spread * keep**2
+        d_shifts[k], first, variance = d_shift, last + 1, 0.0
+        state, gram = ZERO, (ZERO, ZERO, ZERO, ZERO)
+    total -= math.log(spreads) / 2
     return total, d_values, d_cells, d_kept, d_shifts, d_noise, d_wander, d_unevenness
