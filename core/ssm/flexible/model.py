@@ -23,6 +23,12 @@ TYPICAL_NOISE = 0.6  # in sds of the score. It shapes the sampler's coordinates,
 DIMS = ("scalar", "term", "censored", "covariate")
 
 
+# Where series are long, a chain that starts with the wrong noise takes every patient for calm, or
+# every one for wild, and never gets out. So the noise is found first, with all patients alike.
+LONG_SERIES = 25  # visits, on average
+ALL_ALIKE = {SCALARS.index("unevenness"): -5.0}  # in the prior's sds
+
+
 def scalar_priors(frame: Frame, chosen: dict[str, float]) -> dict[str, tuple[float, float]]:
     """The mean and sd of each one's logarithm; of `carry` itself; and of the logit of `slowing`."""
     medians_and_sds = {
