@@ -35,6 +35,7 @@ def main() -> None:
     )
     address.note_arrival()
     look.choose_look()
+    tour.resume()
     hidden = BACKSTAGE if look.is_presenting() else ()
     page = st.navigation(
         {
@@ -54,7 +55,7 @@ def main() -> None:
     )
     if page.title != "Home":
         libraries.load()
-    tour.guide()
+    tour.guide(page.title.lower())
     body = st.container(gap="xsmall")
     st.caption("Undercurrent is a research tool, not a medical device.")
     with body, errors_shown():

@@ -8,7 +8,7 @@ from core.bridge import network_start
 from core.figures.comparisons import MOST_EFFECTS, effects_chart, labelled_lines
 from core.ssm.effects import as_recorded, effects
 from core.ssm.fit import STATE_SPACE
-from core.ssm.metrics import Plan, covariates_help
+from core.ssm.metrics import Plan, covariates_help, usual_folds
 from core.ssm.outcomes import meaningful_change, outcomes
 from pages.shared import address, look, state
 from pages.shared.building.draft import start_from
@@ -50,10 +50,13 @@ if (
     address.switch_to("build")
 
 lead = st.container()
-time = times[-1]
+time = address.bind("time", "effect_time", times, times[-1])
 if len(times) > 1:
-    time = st.columns(2)[0].select_slider(
-        f"Effect at {study.time_unit}", times, time, format_func=lambda own: f"{round(own, 2):g}"
+    st.columns(2)[0].select_slider(
+        f"Effect at {study.time_unit}",
+        times,
+        format_func=lambda own: f"{round(own, 2):g}",
+        key="effect_time",
     )
 table = effects_at(time)
 first = table.iloc[0]
@@ -76,7 +79,7 @@ def usefulness() -> None:
     if not fit.covariates:
         st.write("The arm is part of the model. Choose covariates on the Data page to test them.")
         return
-    plan = Plan(models=(fit.settings.model,), folds=min(Plan().folds, max(2, len(cohort.baseline))))
+    plan = Plan(models=(fit.settings.model,), folds=usual_folds(len(cohort.baseline)))
     found = analyses.validations(loaded)
     saved = next((own for own in found if own.is_finished), next(iter(found), None))
     if saved is None:
@@ -111,7 +114,7 @@ def one_patient() -> None:
             "had been", float(seen.min()), float(seen.max()), start, format="%g"
         )
     randomised = trial.checkbox(
-        "It was randomised", key=f"randomised_{loaded.key}_{column}", persist_state="session"
+        "It was randomised", key=f"randomised_{loaded.saved.key}_{column}", persist_state="session"
     )
 
     history = cohort.histories[patient]
@@ -176,7 +179,7 @@ def details() -> None:
 
 VIEWS = {
     "Do they improve forecasts?": usefulness,
-    "One patient, otherwise": one_patient,
+    "What if, for one patient?": one_patient,
     "Every covariate": details,
 }
 if look.is_presenting():

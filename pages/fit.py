@@ -13,7 +13,6 @@ from pages.shared.problems import guarded
 from pages.shared.text import md
 from pages.shared.widgets import answer, choose_view, csv_button
 
-FEW_PATIENTS = 10
 MODEL_NAMES = {"flexible": "Flexible model", "paper": "The paper's model"}
 
 heading = st.container(horizontal=True, vertical_alignment="center")
@@ -22,7 +21,7 @@ loaded = finished_fit()
 fit = loaded.fit
 study, convergence = fit.cohort.study, fit.convergence
 
-key = f"model_{loaded.key}"
+key = f"model_{loaded.saved.key}"
 
 
 @guarded
@@ -54,8 +53,6 @@ if convergence.converged and convergence.chains:
         f"{convergence.chains} independent runs reached the same answer. "
         "Whether the model suits these patients shows in how well its lines follow the dots."
     )
-if len(fit.cohort.baseline) < FEW_PATIENTS:
-    st.info("With so few patients, forecasts lean heavily on the model's prior assumptions.")
 show_course(loaded, "score", study.scale.responses[0])
 
 views = {

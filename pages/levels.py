@@ -53,12 +53,7 @@ elif opened.rbn.network_variables:
     answer(md(f"{size}. Nothing lies beneath this part. To see a mechanism, choose {such} above."))
 else:
     answer(f"{size}. This is an ordinary network: nothing lies beneath its variables.")
-if (asked := address.arrived_with("open")) in openable:
-    st.session_state[choice] = asked
-if st.session_state.get(choice) not in openable:  # as when another part is drawn
-    st.session_state[choice] = next(iter(openable), None)
-chosen = st.session_state[choice]
-address.hold(open=chosen)
+chosen = address.bind("open", choice, openable, next(iter(openable), ""))
 chart(levels_figure(rbn, chosen), "levels", open_clicked)
 st.caption(
     "A solid arrow runs from a cause to its effect. A dashed arrow runs from a dark variable down "

@@ -31,7 +31,7 @@ def one_patient(loaded: Loaded) -> None:
     who, when, view = st.columns([2, 4, 4], gap="medium")
     with who:
         patient = patient_choice(loaded)
-    key = f"{loaded.key}_{patient}"
+    key = f"{loaded.saved.key}_{cohort.patients.index(patient)}"
     history = with_visits(cohort.histories[patient], typed_visits(key))
     times, known_until = forecaster.grid(history), float(history.times[-1])
     with when:
@@ -39,7 +39,7 @@ def one_patient(loaded: Loaded) -> None:
     if len(history.times) > 1:
         if st.session_state.get("known_for") != (visits := (key, history.times.tolist())):
             st.session_state.update(known_for=visits, known_until=known_until)
-        st.session_state.setdefault("known_until", known_until)
+        address.bind("after", "known_until", history.times.tolist(), known_until)
         known_until = view.select_slider(
             f"As it stood after the visit in {cohort.study.time_unit}",
             history.times.tolist(),
@@ -115,8 +115,13 @@ def by_arm(loaded: Loaded) -> None:
     study = loaded.fit.cohort.study
     responses = {response.name: response for response in study.scale.responses}
     mean = "Mean score"
-    shown = st.segmented_control(
-        "Show", [mean, *responses], default=mean, required=True, label_visibility="collapsed"
+    shown = address.bind("measure", "course_measure", [mean, *responses], mean)
+    st.segmented_control(
+        "Show",
+        [mean, *responses],
+        key="course_measure",
+        required=True,
+        label_visibility="collapsed",
     )
     measure = "score" if shown == mean else "responders"
     show_course(loaded, measure, responses.get(shown, study.scale.responses[0]))  # type: ignore[arg-type]
@@ -125,7 +130,7 @@ def by_arm(loaded: Loaded) -> None:
 
 
 def new_patient(loaded: Loaded) -> None:
-    study, forecaster, key = loaded.fit.cohort.study, loaded.forecaster, f"new_{loaded.key}"
+    study, forecaster, key = loaded.fit.cohort.study, loaded.forecaster, f"new_{loaded.saved.key}"
     history = with_visits(None, typed_visits(key))
     if not len(history.times):
         st.write("Type a new patient's scores, a visit at a time. One is enough for a forecast.")
@@ -157,12 +162,10 @@ heading.title("Patients", anchor=False, width="content")
 loaded = finished_fit()
 heading.caption(md(f"{loaded.fit.cohort.study.title} · {loaded.fit.cohort.study.scale.name}"))
 views = {ONE: one_patient, ALL: all_patients, ARMS: by_arm, NEW: new_patient}
-if (asked := address.arrived_with("view")) in views:
-    st.session_state["patients_tab"] = asked
-for tab, (name, view) in zip(
-    st.tabs(list(views), key="patients_tab", on_change="rerun"), views.items(), strict=True
+address.bind("view", "patients_tab", views, ONE)
+for tab, view in zip(
+    st.tabs(list(views), key="patients_tab", on_change="rerun"), views.values(), strict=True
 ):
     if tab.open:
-        address.hold(view=name != ONE and name)
         with tab:
             view(loaded)

@@ -23,13 +23,11 @@ VIEWS = {
 if look.is_presenting():
     del VIEWS["Many patients"]
 opened = open_network("Questions")
-if (asked := address.arrived_with("question")) in VIEWS:
-    st.session_state["question"] = asked
+view = address.bind("question", "question", VIEWS, next(iter(VIEWS)))
 with st.container(horizontal=True, vertical_alignment="center"):
-    view = st.segmented_control(
+    st.segmented_control(
         "Question",
         VIEWS,
-        default="What is likely?",
         required=True,
         key="question",
         persist_state="session",
@@ -42,6 +40,6 @@ with st.container(horizontal=True, vertical_alignment="center"):
             desk.adopt(Scenario.model_validate_json(written))
     edit_scenario(desk)
 scenario = desk.scenario.model_dump_json(exclude_defaults=True, exclude={"name"})
-address.hold(question=view, scenario=scenario != "{}" and scenario)
+address.hold(scenario=scenario != "{}" and scenario)
 VIEWS[view](desk)
 provenance(opened)

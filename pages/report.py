@@ -68,7 +68,8 @@ st.download_button(
 st.divider()
 st.write(
     "A colleague who has Undercurrent can open the study itself, on the Home page. That file holds "
-    "every patient's identifier, scores and covariates."
+    "every patient's identifier, scores and covariates. It leaves out the example networks, as "
+    "every copy has them."
 )
 files += [saved.folder] if saved else []
 st.download_button(

@@ -24,11 +24,8 @@ heading.title("Validation", anchor=False)
 loaded = finished_fit()
 study, own_model = loaded.fit.cohort.study, loaded.fit.settings.model
 
-others, most = (
-    [model for model in MODELS if model != own_model],
-    min(20, max(2, len(loaded.fit.cohort.baseline))),
-)
-plan = Plan(models=(own_model, *others), folds=min(Plan().folds, most))
+others, patients = [model for model in MODELS if model != own_model], loaded.saved.request.patients
+plan = Plan(models=(own_model, *others), folds=metrics.usual_folds(patients))
 if not look.is_presenting():
     with heading.popover("Options"):
         rivals = st.pills(
@@ -38,7 +35,7 @@ if not look.is_presenting():
             default=others,
             format_func=metrics.in_words,
         )
-        folds = st.number_input("Folds of patients", 2, most, plan.folds)
+        folds = st.number_input("Folds of patients", 2, max(2, min(20, patients)), plan.folds)
         refit = st.checkbox("Fit again at every cut-off, as the paper does. It is much slower")
         plan = Plan(models=(own_model, *rivals), folds=folds, refit=refit)
         st.button(

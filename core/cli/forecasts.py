@@ -98,7 +98,7 @@ def validate(
     models: Annotated[
         str | None, Option(metavar="A,B", help=f"All by default, and the first is judged: {MODELS}")
     ] = None,
-    folds: Annotated[int, Option(metavar="K", help="Of patients.")] = 7,
+    folds: Annotated[int | None, Option(metavar="K", help="Of patients: 7 by default.")] = None,
     seed: Annotated[int, Option(metavar="N")] = 1,
     refit: Annotated[bool, Option("--refit", help="Fit again at each cut-off.")] = False,
     prior: Prior = None,
@@ -113,6 +113,7 @@ def validate(
 
     chosen = {"models": [name.strip().lower() for name in models.split(",")]} if models else {}
     # Named models are just those. By default, the first is also run without its covariates.
+    folds = metrics.usual_folds(len(reading.cohort.baseline)) if folds is None else folds
     options = {"folds": folds, "refit": refit, "compare_covariates": not models}
     plan = metrics.Plan.checked(chosen | options, "An option")
     settings, scale = (

@@ -20,6 +20,7 @@ from core.rbn.prediction import movements
 from core.rbn.scenario import Scenario
 from core.report.document import Document
 from core.ssm import metrics
+from core.ssm.cohort import FEW_PATIENTS, FEW_WARNING
 from core.ssm.dropout import ASSUMPTION, drop_out
 from core.ssm.effects import effects
 from core.ssm.fit import STATE_SPACE, Fit, prior_values
@@ -44,7 +45,7 @@ LIMITS = {"lower90": "90% interval: from", "upper90": "to"}
 class Contents:
     fit: SavedFit | None = None
     patients: Sequence[str] = ()
-    identifiers: bool = False  # or else patients are numbered in the order chosen
+    identifiers: bool = False  # or else patients go by their numbers in the cohort
     network: Network | None = None
     scenarios: Sequence[Scenario] = ()
 
@@ -59,7 +60,7 @@ def report(contents: Contents) -> str:
     titles += [network.rbn.about.name] if network else []
     if not titles:
         raise InputError("A report needs a fit or a network.")
-    document = Document(" and ".join(titles))
+    document = Document(" · ".join(titles))
     document.paragraph(
         f"Written on {date.today():%d %B %Y} by Undercurrent {version('undercurrent')}, which is a "
         "research tool and not a medical device.",
@@ -82,6 +83,8 @@ def _cohort(document: Document, fit: Fit, forecasts: pd.DataFrame) -> None:
     document.heading("The cohort")
     if not fit.convergence.converged:
         document.paragraph(fit.convergence.warning, "lead")
+    if len(cohort.baseline) < FEW_PATIENTS:
+        document.paragraph(FEW_WARNING, "lead")
     size = f"{counted(len(cohort.baseline), 'patient')} and {counted(len(cohort.visits), 'score')}"
     document.paragraph(f"{size} of {scale.name}. {drop_out(cohort).verdict(cohort)}")
     observed = observed_course(cohort, scale.responses[0])
@@ -99,18 +102,20 @@ def _patients(document: Document, fit: Fit, forecasts: pd.DataFrame, contents: C
     if contents.patients:
         document.heading("Patients")
     time, rows = usual_time(cohort), []
-    for number, patient in enumerate(contents.patients, 1):
-        name = patient if contents.identifiers else f"no. {number}"
+    for patient in contents.patients:
+        name = patient if contents.identifiers else cohort.numbers[patient]
         own, history = forecasts[forecasts["patient"] == patient], cohort.histories[patient]
         at = own[own["time"] == time].iloc[0]
         document.paragraph(forecast_reading(cohort.study, f"patient {name}", at, True), "lead")
         document.figure(
             fan_chart(cohort, own, history, history.times[-1], time),
-            "Dots are recorded scores, and blue the severity beneath them, with 50% and 90% bands.",
+            "Dots are recorded scores, and blue the severity beneath them, with 50% and 90% bands. "
+            "A visit's score will fall between the orange lines 9 times in 10.",
         )
         rows.append(at.to_dict() | {"patient": name})
     if rows:
-        chances = {chance_column(own.name): own.name for own in cohort.study.scale.responses}
+        responses = sorted(cohort.study.scale.responses, key=lambda response: response.share)
+        chances = {chance_column(own.name): own.name for own in responses}
         headings = {"patient": "Patient", "score_median": f"Score at {cohort.study.when(time)}"}
         headings |= {f"score_{column}": words for column, words in LIMITS.items()} | chances
         table = pd.DataFrame(rows)
@@ -154,7 +159,8 @@ def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
     held_out = counted(scores["patient"].nunique(), "patient")
     caption = (
         f"{held_out} were held out in {scores['fold'].nunique()} of {plan.folds} folds, and the "
-        f"models fitted {how}. Lines are two standard errors."
+        f"models fitted {how}. Lines are two standard errors. The typical error (CRPS) is how "
+        "far a forecast is from what happened, in score points, allowing for its spread."
     )
     if len(table) > 1:
         document.figure(rivals_chart(table, scores["model"].iloc[0], study.simulated), caption)
@@ -187,7 +193,8 @@ def _methods(document: Document, saved: SavedFit, fit: Fit) -> None:
     if runs.chains:
         parts.append(
             f"{runs.chains} chains of {runs.draws:,} draws, from seed {settings.seed}, had a worst "
-            f"R-hat of {runs.r_hat:.3f}, a smallest effective sample size of {runs.ess:,.0f} and "
+            f"R-hat of {runs.r_hat:.3f} (1 is full agreement between them), a smallest effective "
+            f"sample size of {runs.ess:,.0f} and "
             f"{counted(runs.divergences, 'divergence')}."
         )
     tools = fit.trace.attrs.get("made_with", "versions that were not recorded")
@@ -219,10 +226,11 @@ def _network(document: Document, network: Network, scenarios: Sequence[Scenario]
         document.heading(f"{scenario.name}: {scenario}", 3)
         since = Scenario() if scenarios else scenario
         document.paragraph(questions.chance(network, scenario, outcome, since)[0], "lead")
+        moved = " An orange line shows how far one has moved from where it stood." * bool(scenarios)
         caution = f" {sentences.CAUSAL_ASSUMPTION}" if scenario.settings else ""
         document.figure(
             scenario_figure(drawn, scenario, marginals, before, outcome.variable),
-            f"An orange line shows how far a bar has moved from where it stood.{caution}",
+            f"Bars are chances.{moved}{caution}",
         )
         table = movements(rbn, before, marginals)
         headings = {"state": outcome.variable, "before": "Knowing nothing", "chance": "Here"}

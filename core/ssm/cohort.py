@@ -17,6 +17,8 @@ MAX_STEPS = 2_000
 MAX_NODES = 5_000_000  # patients × steps
 MAX_COVARIATES = 1_000
 SCHEDULED_SHARE = 0.15
+FEW_PATIENTS = 10
+FEW_WARNING = "With so few patients, forecasts lean heavily on the model's prior assumptions."
 STEP_DECIMALS = 9  # so that 0.3 / 0.1 is on the grid
 
 
@@ -114,6 +116,11 @@ class Cohort:
     @property
     def patients(self) -> list[str]:
         return self.baseline.index.tolist()
+
+    @cached_property
+    def numbers(self) -> dict[str, str]:
+        """What each patient is called where identifiers must not show."""
+        return {patient: f"no. {place}" for place, patient in enumerate(self.patients, 1)}
 
     @cached_property
     def last_time(self) -> float:

@@ -5,9 +5,10 @@ import pandas as pd
 from pydantic import Field
 
 from core.records import Frozen
-from core.ssm.cohort import Study
+from core.ssm.cohort import FEW_PATIENTS, Study
 from core.ssm.fit import MODELS, STATE_SPACE, ModelName
 from core.ssm.scales import Scale
+from core.words import counted
 
 WITHOUT = " without covariates"
 CLEAR = 2.0  # standard errors
@@ -60,6 +61,10 @@ class Plan(Frozen):
     folds: int = Field(default=7, ge=2, le=100)
     refit: bool = False
     compare_covariates: bool = True  # the first model that takes them is also run without
+
+
+def usual_folds(patients: int) -> int:
+    return max(2, min(Plan().folds, patients))
 
 
 def small_error(scale: Scale) -> float:
@@ -153,6 +158,8 @@ def verdict(scores: pd.DataFrame, scale: Scale) -> str:
     """The first model at the next visit, against the best of the simple ones."""
     scores = next_visits(scores)
     lead, table = scores["model"].iloc[0], summary(scores, scale).set_index("model")
+    if (patients := scores["patient"].nunique()) < FEW_PATIENTS:
+        return f"With {counted(patients, 'patient')} to test on, these results may well be chance."
     held = table.loc[lead, "coverage90"]
     honest = (
         "as they should"
@@ -180,6 +187,8 @@ def covariates_help(scores: pd.DataFrame) -> tuple[bool, str] | None:
     plain = next((m for m in scores["model"].unique() if m.endswith(WITHOUT)), None)
     if plain is None or (model := plain.removesuffix(WITHOUT)) not in set(scores["model"]):
         return None
+    if scores["patient"].nunique() < FEW_PATIENTS:
+        return False, "There are too few patients to tell whether the covariates help."
     gap, error = difference(scores, model, plain)
     usual = scores.loc[scores["model"] == plain, "crps"].mean()
     change, margin = gap / usual, CLEAR * error / usual

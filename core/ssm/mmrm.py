@@ -16,6 +16,7 @@ from core.errors import InputError
 from core.ssm.cohort import Cohort, History, Study
 from core.ssm.draws import Forecast, Subject
 from core.ssm.fit import Fit
+from core.words import counted
 
 DRAWS = 2_000
 MOST_VISITS = 20
@@ -41,8 +42,8 @@ def mmrm_estimates(cohort: Cohort) -> xr.Dataset:
     schedule, (arms, names) = cohort.schedule, cohort.arms.factorize(sort=True)
     if not 2 <= len(schedule) <= min(MOST_VISITS, (len(arms) - len(names)) / 2):
         raise InputError(
-            f"mmrm needs 2 to {MOST_VISITS} scheduled visits, and twice as many patients. "
-            f"Here there are {len(schedule):,} and {len(arms):,}."
+            f"An MMRM needs 2 to {MOST_VISITS} scheduled visits, and twice as many patients. This "
+            f"one had {counted(len(schedule), 'such visit')} and {counted(len(arms), 'patient')}."
         )
     scores = np.array([_on_schedule(own, schedule) for own in cohort.histories.values()])
     _, patterns = np.unique(np.isnan(scores), axis=0, return_inverse=True)

@@ -32,8 +32,13 @@ def is_presenting() -> bool:
 def choose_look() -> None:
     if address.arrived_with("presenting"):
         st.session_state["presenting"] = True
+    # Kept apart from the switch, whose own state is dropped when a button changes the page.
+    st.session_state["present_switch"] = is_presenting()
     st.sidebar.toggle(
-        "Present", key="presenting", help="Large type, no technical controls, and no identifiers."
+        "Present",
+        key="present_switch",
+        on_change=lambda: st.session_state.update(presenting=st.session_state["present_switch"]),
+        help="Large type, no technical controls, and no identifiers.",
     )
     address.hold(presenting=int(is_presenting()))
     rules = USUAL + DARK * (st.context.theme.type == "dark") + PRESENTING * is_presenting()

@@ -137,13 +137,13 @@ def _files(network: Network) -> None:
 def _drawn(key: str, rbn: RBN) -> RBN:
     if len(rbn.variables) <= MOST_DRAWN:
         return rbn
-    centre = st.selectbox(
+    centre = address.bind("near", f"centre_{key}", rbn.variables, Outcome.of(rbn).variable)
+    st.selectbox(
         f"Of {len(rbn.variables):,} variables, the picture shows those nearest to",
         rbn.variables,
-        list(rbn.variables).index(Outcome.of(rbn).variable),
         key=f"centre_{key}",
         persist_state="session",
-        width=420,
+        width=480,
     )
     return _part(rbn, centre)
 

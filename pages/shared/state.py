@@ -25,7 +25,8 @@ def current_fit() -> SavedFit | None:
     if key := address.arrived_with("fit"):
         st.session_state["saved_fit"] = next((f for f in workspace().fits() if f.key == key), None)
         if st.session_state["saved_fit"] is None:
-            st.warning("The fit that this address names is not saved here.")
+            st.warning("The fit that this address names is not saved here, so it is not shown.")
+            address.arrived_with("patient")  # that number is someone else in another fit
     saved: SavedFit | None = st.session_state.get("saved_fit")
     if saved is None or not saved.folder.exists():
         saved = st.session_state["saved_fit"] = next(iter(workspace().fits()), None)

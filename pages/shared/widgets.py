@@ -49,10 +49,7 @@ def results_table(table: pd.DataFrame, file_name: str, chances: Collection[str] 
 
 def choose_view[T](views: Mapping[str, T], key: str) -> T:
     """A row of choices, the first by default. The address holds which is chosen."""
-    if (asked := address.arrived_with("view")) in views:
-        st.session_state[key] = asked
-    if st.session_state.get(key) not in views:
-        st.session_state[key] = next(iter(views))
+    address.bind("view", key, views, next(iter(views)))
     name = st.pills(
         "Show",
         views,
@@ -61,7 +58,6 @@ def choose_view[T](views: Mapping[str, T], key: str) -> T:
         persist_state="session",
         label_visibility="collapsed",
     )
-    address.hold(view=name)
     return views[str(name)]
 
 

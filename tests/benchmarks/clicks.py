@@ -78,7 +78,7 @@ def on_a_fit(page):
     yield visit(page, "Biomarkers")
     if page.get_by_role("slider").count():
         yield "Change the effects' time", slide(page)
-        yield from through(page, "radio", "Do they improve forecasts?", "One patient, otherwise")
+        yield from through(page, "radio", "Do they improve forecasts?", "What if, for one patient?")
     yield visit(page, "Report")
     yield visit(page, "Home")
 

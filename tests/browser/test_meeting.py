@@ -30,6 +30,11 @@ def test_the_tour_and_then_presenting(browser, server):
         expect(page.get_by_text(f"{number} of 8")).to_be_visible()
         expect(page.locator("h3").first).to_contain_text(words)
         screenshot(page, f"tour-{number}")
+        if number == 5:
+            last_gene = page.locator(".textpoint", has_text="MYC").first
+            expect(last_gene).to_be_in_viewport(ratio=1)
+            page.reload()
+            expect(page.get_by_text("5 of 8")).to_be_visible()
         press(page, "Next" if number < len(SEEN) else "End the tour")
     assert [
         url for url in page.requested if not url.startswith((server.url, "data:", "blob:"))
@@ -38,14 +43,26 @@ def test_the_tour_and_then_presenting(browser, server):
     go_to(page, "Patients")
     choose(page, "Patient", "SIM07")
     expect(page.locator("h3")).to_contain_text("SIM07")
+    page.get_by_role("slider").first.press("ArrowLeft")
+    expect(page.locator("h3")).to_contain_text("At week 26")
+    page.get_by_role("slider").last.press("ArrowLeft")
+    expect(page.get_by_text("Hollow dots")).to_be_attached()
     settle(page)
+    said = page.locator("h3").inner_text()
     assert "SIM" not in page.url
-    expect(new_page(browser, page.url).locator("h3")).to_contain_text("SIM07")
+    expect(new_page(browser, page.url).locator("h3")).to_have_text(said)
+
     page.get_by_text("Present", exact=True).click()
-    expect(page.locator("h3")).to_contain_text("patient no. 7")
+    expect(page.locator("h3")).to_have_text(said.replace("SIM07", "no. 7"))
     screenshot(page, "presenting")
     assert "SIM0" not in page.get_by_test_id("stMain").inner_html()
     expect(page.get_by_test_id("stSidebarNav")).not_to_contain_text("Data")
+
+    go_to(page, "Home")
+    press(page, "Take the tour")  # a button, and not a link, changes the page
+    expect(page.get_by_text("1 of 8")).to_be_visible()
+    settle(page)
+    expect(page.locator("h3")).to_contain_text("patient no. 7")
 
 
 def test_a_bookmark_opens_its_view_on_a_fresh_server(browser, server, tmp_path):

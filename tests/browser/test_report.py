@@ -32,7 +32,8 @@ def test_a_report_opens_with_the_network_off(browser, trial, tmp_path):
     run(Job(SavedAnalysis.create(saved, Plan(models=("flexible", "rw"), folds=2))))
     scenario = Scenario(name=MARKUP, findings={"ESR1": "low"}, settings={"Radiotherapy": "yes"})
     network = Network(example_network("tcga-breast"))
-    assert "SIM01" not in report(Contents(saved, cohort.patients[:2]))
+    numbered = report(Contents(saved, cohort.patients[6:7]))
+    assert ("SIM07" in numbered, "patient no. 7 will" in numbered) == (False, True)
     (path := tmp_path / "report.html").write_text(
         report(Contents(saved, cohort.patients[:2], True, network, [scenario])), "utf-8"
     )

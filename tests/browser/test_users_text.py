@@ -69,7 +69,7 @@ def test_in_a_cohort(browser, server, tmp_path):
     for button in ("Parameters", "Every forecast"):
         assert_no_formula(page, button)
     go_to(page, "Biomarkers")
-    for view in ("One patient, otherwise", "Every covariate"):
+    for view in ("What if, for one patient?", "Every covariate"):
         page.get_by_role("radio", name=view).click()
         assert_inert(page)
     go_to(page, "Patients")

@@ -89,3 +89,9 @@ def test_every_view_of_an_uploaded_network(open_page, rbn):
             if pills.label in ("More", "Direction"):
                 for option in pills.options:
                     assert headline(app.pills(key=pills.key).set_value(option).run())
+
+
+def test_an_address_brings_back_the_outcome(open_page):
+    app = open_page("home")
+    app.session_state["arrival"] = {"outcome": "Subtype", "being": "2 3"}
+    assert headline(open_page("questions", app)).startswith("The chance of Subtype = HER2 or basal")

@@ -58,7 +58,7 @@ def test_a_reference_fit_from_the_command_line_opens_on_every_page(open_page, tr
 def test_from_biomarkers_to_a_network_of_the_response(open_page):
     app = press(open_page("biomarkers"), "Open the simulated trial")
     assert headline(app).startswith("The clearest is CCL17")
-    assert "This is an association" in shown(show(app, "One patient, otherwise").markdown)
+    assert "This is an association" in shown(show(app, "What if, for one patient?").markdown)
     labelled(app.checkbox, "It was randomised").check().run()
     assert "the effect of changing it" in shown(app.markdown)
     show(app, "Every covariate")

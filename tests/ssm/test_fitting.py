@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 from core.errors import InputError
 from core.ssm import fitting
 from core.ssm.fit import POPULATION, Settings
+from core.ssm.fitting import compiled_model
 from core.ssm.forecast import Forecaster
 from core.ssm.scales import Scale, known_scale
 from tests.real_data import real_cohort
@@ -105,3 +108,22 @@ def test_many_exact_zeros_converge_and_cleared_patients_stay_low(trial, name):
 def test_a_cohort_with_no_second_visit_is_refused(trial):
     with pytest.raises(InputError, match="No patient has two scores"):
         fit_paper(replace(trial, visits=trial.visits[trial.visits["time"] == 0]))
+
+
+def test_another_process_fits_from_the_kept_machine_code_and_compiles_nothing():
+    kinds = [("flexible", True), ("paper", True), ("paper", False)]
+    for kind in kinds:
+        compiled_model(*kind)
+    script = f"""
+from core.examples.trial import trial_file
+from core.ssm import compiling, fit, fitting
+from core.ssm.intake.reading import Mapping, read_cohort
+from core.tables.reading import read_table
+
+del compiling._jitted
+for model, told in {kinds}:
+    mapping = Mapping(score="EASI", covariates=("age", "sex") * told)
+    cohort = read_cohort(read_table(trial_file(), "simulated.csv"), mapping).cohort
+    print(fitting.fit_cohort(cohort, fit.Settings(model=model)).convergence.converged)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n" * 3

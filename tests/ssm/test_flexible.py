@@ -13,7 +13,10 @@ from core.ssm.flexible import formulas
 from core.ssm.flexible.forecast import DRAWS, Flexible
 from core.ssm.flexible.kernel import log_likelihood
 from core.ssm.forecast import Forecaster
+from core.ssm.intake.reading import read_cohort
 from core.ssm.scales import known_scale
+from core.tables.reading import read_table
+from tests.benchmarks.shapes import diaries
 from tests.real_data import real_cohort, real_export
 
 
@@ -162,3 +165,12 @@ def test_a_chosen_prior_moves_a_small_cohorts_fit(trial):
         for noise in (0.3, 8)
     )
     assert low < high / 2
+
+
+def test_long_diaries_of_like_patients_converge_on_their_true_noise():
+    table = read_table(diaries(30, 300, seed=3).to_csv(index=False).encode(), "simulated.csv")
+    fit = fit_cohort(read_cohort(table).cohort, Settings(max_draws=2_000))
+    means = fit.summary.set_index("parameter")["mean"]
+    assert fit.convergence.converged
+    assert means["sigma_meas"] == pytest.approx(2, abs=0.15)
+    assert means["unevenness"] < 0.1

@@ -142,3 +142,12 @@ def test_drop_out_is_tied_to_scores_only_when_it_is():
         gone = pd.Series(leaves, visits.index).groupby(visits["patient"]).shift(fill_value=False)
         kept = cohort.keeping(visits[~gone.groupby(visits["patient"]).cummax()])
         assert words in drop_out(kept).verdict(kept)
+
+
+def test_a_large_cohort_runs_only_enough_folds_and_each_is_the_same(trial, monkeypatch):
+    plan = Plan(models=("rw",))
+    every, _ = validate(trial, Settings(), plan)
+    monkeypatch.setattr("core.ssm.validation.ENOUGH_PATIENTS", 12)
+    some, _ = validate(trial, Settings(), plan)
+    assert some["patient"].nunique() == 12
+    assert some.equals(every[every["fold"] <= 2])

@@ -5,6 +5,7 @@ import streamlit as st
 from core.rbn.network import describe
 from core.rbn.outcome import Outcome
 from core.rbn.scenario import Scenario
+from pages.shared import address
 from pages.shared.asking.desk import Desk
 from pages.shared.networks import Opened
 from pages.shared.text import md
@@ -13,25 +14,26 @@ KNOWN, UNCERTAIN, SET = "is known", "has an uncertain test", "is set by us"
 
 
 def choose_outcome(opened: Opened) -> Outcome:
-    rbn = opened.rbn
+    rbn, key = opened.rbn, f"outcome_{opened.key}"
+    name = address.bind("outcome", key, rbn.variables, Outcome.of(rbn).variable)
+    states_key, options = f"{key}_{name}", rbn.states[name]
+    places = (address.arrived_with("being") or "").split()
+    if asked := [state for place, state in enumerate(options) if str(place) in places]:
+        st.session_state[states_key] = asked
+    st.session_state.setdefault(states_key, list(Outcome.of(rbn, name).states))
     with st.popover("Outcome"):
-        name = st.selectbox(
-            "The question is about",
-            rbn.variables,
-            list(rbn.variables).index(Outcome.of(rbn).variable),
-            key=f"outcome_{opened.key}",
-            persist_state="session",
-        )
+        st.selectbox("The question is about", rbn.variables, key=key, persist_state="session")
         states = st.pills(
             "being any of",
-            rbn.states[name],
+            options,
             selection_mode="multi",
-            default=Outcome.of(rbn, name).states,
             format_func=md,
-            key=f"outcome_{opened.key}_{name}",
+            key=states_key,
             persist_state="session",
         )
-    return Outcome.of(rbn, name, states)
+    if (outcome := Outcome.of(rbn, name, states)) != Outcome.of(rbn, name):
+        address.hold(being=" ".join(str(options.index(state)) for state in outcome.states))
+    return outcome
 
 
 def edit_scenario(desk: Desk) -> None:

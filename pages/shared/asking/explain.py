@@ -8,6 +8,7 @@ from core.rbn import sentences
 from core.rbn.explanation import explain_backwards, explain_downwards
 from core.rbn.scenario import Scenario
 from core.words import percent
+from pages.shared import address
 from pages.shared.asking.desk import Desk
 from pages.shared.charts import chart
 from pages.shared.text import md
@@ -21,10 +22,10 @@ MOST_MARKS = 2
 def show(desk: Desk) -> None:
     row = st.container(horizontal=True, vertical_alignment="center")
     ways = (BACKWARDS, DOWNWARDS) if desk.rbn.network_variables else (BACKWARDS,)
+    address.bind("why", desk.key("direction"), ways, BACKWARDS)
     way = row.pills(
         "Direction",
         ways,
-        default=BACKWARDS,
         required=True,
         key=desk.key("direction"),
         persist_state="session",
@@ -72,7 +73,9 @@ def _downwards(desk: Desk, row: st.delta_generator.DeltaGenerator) -> None:
         desk.say(sentences.mechanisms(found))
         return
     by_name = {mechanism.place.superior: mechanism for mechanism in found.mechanisms}
-    name = row.selectbox("Mechanism", by_name, label_visibility="collapsed", width=220)
+    key = desk.key(f"mechanism {list(by_name)}")  # a new order starts from its first
+    name = address.bind("mechanism", key, by_name, next(iter(by_name)))
+    row.selectbox("Mechanism", by_name, key=key, label_visibility="collapsed", width=240)
     mechanism = by_name[name]
     desk.say(sentences.mechanism(mechanism))
     marks = dict(mechanism.marks[["variable", "state"]][:MOST_MARKS].to_numpy())

@@ -13,7 +13,7 @@ from core.words import percent
 from pages.shared.asking.desk import Desk
 from pages.shared.charts import chart
 from pages.shared.text import md
-from pages.shared.widgets import results_table
+from pages.shared.widgets import choose_view, results_table
 
 MOST_BARS = 8
 
@@ -40,16 +40,7 @@ def show(desk: Desk) -> None:
     }
     if not desk.rbn.network_variables:
         del details["Which flattening?"]
-    detail = st.pills(
-        "More",
-        details,
-        default=next(iter(details)),
-        key=desk.key("detail"),
-        persist_state="session",
-        label_visibility="collapsed",
-    )
-    if detail:
-        details[detail]()
+    choose_view(details, desk.key("detail"))()
 
 
 def _flattenings(desk: Desk) -> None:

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from core.examples.trial import FILE_NAME, trial_file, trial_mapping
+from core.ssm.cohort import FEW_PATIENTS, FEW_WARNING
 from core.workspace.saved_work import Damaged
 from pages.shared import address, jobs, look, state
 from pages.shared.forecasting.draft import Draft
@@ -44,6 +45,8 @@ def finished_fit() -> Loaded:
         address.hold(fit=saved.key)
         if not loaded.fit.convergence.converged:
             st.warning(md(loaded.fit.convergence.warning), icon=":material/warning:")
+        if request.patients < FEW_PATIENTS:
+            st.info(FEW_WARNING)
         return loaded
     st.write(
         f"{md(request.study.title)}: {md(request.study.scale.name)}, {request.patients:,} patients"

@@ -24,10 +24,6 @@ class Loaded:
 
     remembered: Memory = field(default_factory=Memory)
 
-    @property
-    def key(self) -> str:
-        return self.saved.key + "n" * self.numbered
-
     def once[T](self, name: str, make: Callable[[], T]) -> T:
         """A fit never changes, so nor does what is worked out from it."""
         return self.remembered(name, None, make)
@@ -39,7 +35,7 @@ def load(folder: Path, numbered: bool = False) -> Loaded:
     fit, forecasts = saved.fit(), saved.forecasts()
     if numbered:
         cohort = fit.cohort
-        numbers = {patient: f"no. {i}" for i, patient in enumerate(cohort.patients, 1)}
+        numbers = cohort.numbers
         visits = cohort.visits.assign(patient=cohort.visits["patient"].map(numbers))
         fit = replace(fit, cohort=Cohort(cohort.study, visits, cohort.baseline.rename(numbers)))
         forecasts = forecasts.assign(patient=forecasts["patient"].map(numbers))

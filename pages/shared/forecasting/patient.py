@@ -34,11 +34,8 @@ from pages.shared.widgets import answer
 
 def patient_choice(loaded: Loaded) -> str:
     """She is remembered by her place in the cohort, which is the same when presenting."""
-    patients, key, place = (
-        loaded.fit.cohort.patients,
-        f"patient_{loaded.key}",
-        f"place_{loaded.saved.key}",
-    )
+    patients, place = loaded.fit.cohort.patients, f"place_{loaded.saved.key}"
+    key = f"patient_{loaded.saved.key}_{loaded.numbered}"
     if (asked := address.arrived_with("patient") or "").isdecimal():
         st.session_state[place] = min(max(int(asked), 1), len(patients)) - 1
     st.session_state[key] = patients[st.session_state.setdefault(place, 0)]
@@ -60,12 +57,8 @@ def time_choice(loaded: Loaded, times: Floats, history: History | None = None) -
     """A visit typed past the cohort's last gets a slider of its own, which starts after it."""
     cohort, study = loaded.fit.cohort, loaded.fit.cohort.study
     last = max(cohort.last_step, int(study.steps(history.times)[-1]) if history else 0)
-    key, options = f"time_{loaded.key}_{last}", times[1:].tolist()
-    written = {f"{time:g}": time for time in options}
-    if (asked := address.arrived_with("time")) in written:
-        st.session_state[key] = written[asked]
-    st.session_state.setdefault(key, float(times[last + STEPS_PAST_THE_DATA]))
-    address.hold(time=f"{st.session_state[key]:g}")
+    key, options = f"time_{loaded.saved.key}_{last}", times[1:].tolist()
+    address.bind("time", key, options, float(times[last + STEPS_PAST_THE_DATA]))
     return st.select_slider(
         f"Forecast for {study.time_unit}",
         options,
@@ -156,8 +149,8 @@ def show_forecast(
         md(
             f"Dots are recorded scores.{hollow} Blue is the severity beneath them, free of "
             f"measurement noise: {middle} ({low} to {high}) "
-            f"at {study.when(time)}. It lies in the dark band half the time, and in the pale one 9 "
-            f"times in 10. A visit adds noise, so the orange range is wider.{beyond}{bands}"
+            f"at {study.when(time)}. It lies in the inner band half the time, and in the outer one "
+            f"9 times in 10. A visit adds noise, so the orange range is wider.{beyond}{bands}"
         )
     )
 
@@ -168,6 +161,7 @@ def _chances(at: pd.Series, study: Study, history: History, change: float) -> No
     rows = [
         (response.name, at[chance_column(response.name)])
         for response in sorted(scale.responses, key=lambda response: response.share)
+        if history.scores[0] != scale.best  # or there is nothing to improve on
     ]
     rows += [(f"At least {change:.1f} better", at[IMPROVED])]
     rows += [(f"At least {change:.1f} worse", at[WORSENED])]
