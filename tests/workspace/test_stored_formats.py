@@ -12,7 +12,7 @@ from core.rbn.outcome import Outcome
 from core.rbn.uncertainty import interval
 from core.ssm.forecast import Forecaster
 from core.ssm.intake.mapping import mapping_from_json
-from core.ssm.metrics import verdict
+from core.ssm.metrics import summary, verdict
 from core.workspace.saved_analysis import SavedAnalysis
 from core.workspace.store import Workspace
 
@@ -55,7 +55,8 @@ def test_a_flexible_fit_in_format_2_and_its_validation():
     [validation] = SavedAnalysis.validations(saved)
     assert validation.request.plan.models == ("rw", "uniform")
     scores = validation.table(*validation.result().tables)
-    assert "a blind guess" in verdict(scores, fit.cohort.study.scale)
+    assert summary(scores, fit.cohort.study.scale)["model"].tolist() == ["rw", "uniform"]
+    assert "With 6 patients to test on" in verdict(scores, fit.cohort.study.scale)
 
 
 def test_a_build_its_network_in_format_2_and_a_scenario():
