@@ -72,7 +72,7 @@ def all_patients(loaded: Loaded) -> None:
     beyond = ", which is beyond the data," if time > cohort.last_time else ""
     answer(
         md(
-            f"At {study.when(time)}{beyond or ','} about {table[chance].sum():.0f} of "
+            f"At {study.when(time)}{beyond or ','} about {table[chance].sum():,.0f} of "
             f"{len(table):,} patients would show {response.name}."
         )
     )

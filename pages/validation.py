@@ -10,7 +10,7 @@ from core.ssm import metrics
 from core.ssm.fit import MODELS
 from core.ssm.metrics import Plan
 from core.tables.export import to_csv
-from pages.shared import look
+from pages.shared import address, look
 from pages.shared.charts import chart
 from pages.shared.forecasting import analyses
 from pages.shared.forecasting.fits import finished_fit
@@ -91,7 +91,15 @@ def errors() -> None:
 
 
 def curve(name: str) -> None:
-    metric = st.radio("Measure", MEASURES, format_func=MEASURES.__getitem__, horizontal=True)
+    metric = address.bind("measure", "validation_measure", MEASURES, "crps")
+    st.radio(
+        "Measure",
+        MEASURES,
+        format_func=MEASURES.__getitem__,
+        key="validation_measure",
+        horizontal=True,
+        label_visibility="collapsed",
+    )
     if name == "learning":
         make, x_title = metrics.learning_curve, f"Last {study.time_unit} seen"
         meaning = "Forecasts should improve with each visit. How far they look is allowed for."

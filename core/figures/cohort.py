@@ -10,7 +10,7 @@ from core.figures import style
 from core.figures.style import MUTED, SERIES, Part, as_text, dots, label, line, tint
 from core.ssm.cohort import Cohort
 
-MOST_TRAJECTORIES = 1_000
+MOST_TRAJECTORIES = MOST_DOTS = 1_000
 MOST_COUNTS = 14  # columns of the 'patients seen' table
 ROW_PIXELS = 19
 
@@ -33,7 +33,7 @@ def trajectories(cohort: Cohort, observed: pd.DataFrame) -> go.Figure:
             for name in ("time", "score", "patient")
         )
         trace = line(x, y, tint(colours[arm], opacity), 1) | {
-            "mode": "lines+markers",
+            "mode": "lines+markers" if len(visits) <= MOST_DOTS else "lines",
             "marker": {"size": 4},
             "hovertext": [as_text(patient, 40) for patient in who],
             "hoverinfo": "text+x+y",

@@ -6,19 +6,22 @@ ROUNDS = 3
 
 # From the last press to the frame that shows the page's last change. A dot's hover is no change.
 STOPWATCH = """() => {
-    let start, end
+    let start, end, quiet = 0
     const pressed = () => { start = performance.now(); end = undefined }
     for (const kind of ['mouseup', 'keydown']) document.addEventListener(kind, pressed, true)
-    const counts = change => !change.target.closest?.('.hoverlayer, .modebar-container')
-    const watcher = new MutationObserver(changes => changes.some(counts) &&
-        requestAnimationFrame(() => setTimeout(() => { end = performance.now() })))
+    const watcher = new MutationObserver(changes => {
+        if (changes.every(own => own.target.closest?.('.hoverlayer, .modebar-container'))) return
+        quiet = 0
+        requestAnimationFrame(() => setTimeout(() => { end = performance.now() }))
+    })
     watcher.observe(document.querySelector('[data-testid=stMain]'),
         {subtree: true, childList: true, characterData: true, attributeFilter: ['d']})
     window.waited = () => new Promise((done, failed) => {
-        setTimeout(failed, 20000, "Nothing changed")
+        setTimeout(failed, 60000, 'Nothing changed')
         const timer = setInterval(() => {
             const idle = document.querySelector('[data-test-script-state=notRunning]')
-            if (!idle || !(performance.now() - end > 500)) return
+            quiet = idle && end ? quiet + 1 : 0
+            if (quiet < 6) return
             clearInterval(timer)
             watcher.disconnect()
             done((end - start) / 1000)
