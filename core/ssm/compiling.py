@@ -6,8 +6,7 @@ length of each dimension and the shape of each array. The machine code is kept o
 """
 
 from collections.abc import Callable
-from ctypes import POINTER, c_double
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from math import prod
@@ -24,19 +23,14 @@ from numba.extending import overload
 from nutpie.compile_pymc import CompiledPyMCModel
 from pytensor.graph import rewrite_graph
 from pytensor.graph.replace import graph_replace
-from scipy.optimize import minimize
 
 from core.arrays import Floats
-
-type Shapes = dict[str, tuple[int, ...]]
 
 DOUBLES = types.CPointer(types.double)
 START_SPREAD = 1.0  # chains start apart, within this of zero, so that R-hat can see trouble
 
 
-MODE_SPREAD, MODE_REACH = 0.02, 12.0
-
-_SOURCES = ("flexible/*.py", "paper/*.py", "horseshoe.py", "kernel_op.py", "jit.py", "compiling.py")
+_SOURCES = ("flexible/*.py", "paper/*.py", "*.py")
 _GRAPHS: dict[str, Callable[[], Any]] = {}
 
 
@@ -86,27 +80,6 @@ class AnySizeModel:
             logp_func=None,
             expand_func=None,
         )
-
-
-def starting_near_the_mode(model: CompiledPyMCModel, held: dict[int, float]) -> CompiledPyMCModel:
-    """Climb with some of the free parameters `held` at a value, and then with none."""
-    gradient, logp = np.empty(model.n_dim), np.empty(1)
-
-    def downhill(point: Floats) -> tuple[float, Floats]:
-        arrays = (np.ascontiguousarray(point), gradient, logp, model.user_data)
-        pointers = (array.ctypes.data_as(POINTER(c_double)) for array in arrays)
-        failed = model.compiled_logp_func.ctypes(len(point), *pointers)
-        return (np.inf, np.zeros_like(point)) if failed else (-logp[0], -gradient)
-
-    mode = np.zeros(model.n_dim)
-    for fixed in (held, {}):
-        bounds = [(fixed.get(i, -MODE_REACH), fixed.get(i, MODE_REACH)) for i in range(len(mode))]
-        mode = minimize(downhill, mode, jac=True, method="L-BFGS-B", bounds=bounds).x
-
-    def start(seed: int) -> Floats:
-        return mode + np.random.default_rng(seed).uniform(-MODE_SPREAD, MODE_SPREAD, len(mode))
-
-    return replace(model, initial_point_func=start)
 
 
 def compile_any_size(name: str, model: pm.Model, reported: list[str]) -> AnySizeModel:

@@ -21,7 +21,7 @@ import xarray as xr
 from core.errors import InputError
 from core.running import Listener, Progress, unheard
 from core.ssm.cohort import Cohort
-from core.ssm.compiling import AnySizeModel, compile_any_size, starting_near_the_mode
+from core.ssm.compiling import AnySizeModel, compile_any_size
 from core.ssm.covariates import design_matrix, plan_covariates, unshrunk_terms
 from core.ssm.fit import POPULATION, STATE_SPACE, Convergence, Fit, Settings, named_draws
 from core.ssm.flexible.formulas import SCALARS
@@ -29,6 +29,7 @@ from core.ssm.flexible.model import ALL_ALIKE, LONG_SERIES, flexible_data, flexi
 from core.ssm.mmrm import mmrm_estimates
 from core.ssm.paper.model import paper_data, paper_model
 from core.ssm.references import reference_posterior
+from core.ssm.starting import starting_near_the_mode
 
 LIBRARIES = ("undercurrent", "pymc", "nutpie", "numpy")
 CHAINS = 4

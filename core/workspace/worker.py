@@ -11,11 +11,18 @@ import time
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
+from tempfile import TemporaryDirectory
 from threading import Thread
+
+import pandas as pd
 
 from core.errors import InputError
 from core.running import Listener, Progress, unheard
+from core.ssm.cohort import Cohort, Study
+from core.ssm.fit import Settings
+from core.ssm.scales import Scale
 from core.workspace.jobs import Job, Status
+from core.workspace.store import Workspace
 from core.workspace.tasks import TASKS
 
 REPORT_SECONDS = 0.15
@@ -62,6 +69,18 @@ def run(job: Job, listen: Listener = unheard) -> None:
             job.record(Status(state="failed", message=message))
 
 
+def _rehearse() -> None:
+    """A throwaway fit, so that the first real one finds its model and its libraries loaded."""
+    visits = pd.DataFrame({"patient": "", "time": [0.0, 1, 2], "score": [3.0, 2, 1]})
+    study = Study(name="", scale=Scale(name="", low=0, high=9), step=1)
+    cohort, settings = (
+        Cohort(study, visits, pd.DataFrame(index=[""])),
+        Settings(draws=100, max_draws=100),
+    )
+    with TemporaryDirectory() as folder:
+        run(Job(Workspace(Path(folder)).request_fit(cohort, settings)))
+
+
 def main() -> None:
     from core.ssm.fitting import compiled_model
     from core.ssm.paper.forecast import warm_up
@@ -76,7 +95,7 @@ def main() -> None:
         folders.put(None)
 
     Thread(target=listen, daemon=True).start()
-    chores = [lambda: compiled_model("flexible"), lambda: compiled_model("paper", False), warm_up]
+    chores = [_rehearse, lambda: compiled_model("paper", False), warm_up]
     while True:
         if chores and folders.empty():
             chores.pop(0)()  # while the user is still choosing her data

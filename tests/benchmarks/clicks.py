@@ -9,11 +9,20 @@ STOPWATCH = """() => {
     let start, end, quiet = 0
     const pressed = () => { start = performance.now(); end = undefined }
     for (const kind of ['mouseup', 'keydown']) document.addEventListener(kind, pressed, true)
-    const watcher = new MutationObserver(changes => {
-        if (changes.every(own => own.target.closest?.('.hoverlayer, .modebar-container'))) return
+    let asked = false
+    window.changed = () => {
         quiet = 0
-        requestAnimationFrame(() => setTimeout(() => { end = performance.now() }))
-    })
+        if (!asked) requestAnimationFrame(() => setTimeout(() => {
+            [asked, end] = [false, performance.now()]
+        }))
+        asked = true
+    }
+    // A table is painted on a canvas. The elements inside that are unseen, and come later.
+    const pen = CanvasRenderingContext2D.prototype
+    pen.write ??= pen.fillText
+    pen.fillText = function (...text) { window.changed(); return this.write(...text) }
+    const unseen = own => own.target.closest?.('.hoverlayer, .modebar-container, canvas')
+    const watcher = new MutationObserver(changes => changes.every(unseen) || window.changed())
     watcher.observe(document.querySelector('[data-testid=stMain]'),
         {subtree: true, childList: true, characterData: true, attributeFilter: ['d']})
     window.waited = () => new Promise((done, failed) => {

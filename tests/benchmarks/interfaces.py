@@ -32,8 +32,8 @@ from tests.benchmarks import clicks
 from tests.browser import driving
 from tests.browser.driving import Server, chromium, go_to, new_page, press, upload
 
-PATIENCE_MS = 3_600_000
-WORKER_START_SECONDS = 20  # a user takes a while to choose her file
+PATIENCE_MS = 1_800_000
+WORKER_START_SECONDS = 12  # a user takes a while to choose her file
 
 
 def timed(what, work, *arguments):
