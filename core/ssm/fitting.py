@@ -25,7 +25,13 @@ from core.ssm.compiling import AnySizeModel, compile_any_size
 from core.ssm.covariates import design_matrix, plan_covariates, unshrunk_terms
 from core.ssm.fit import POPULATION, STATE_SPACE, Convergence, Fit, Settings, named_draws
 from core.ssm.flexible.formulas import SCALARS
-from core.ssm.flexible.model import ALL_ALIKE, LONG_SERIES, flexible_data, flexible_model
+from core.ssm.flexible.model import (
+    ALL_ALIKE,
+    LARGE_COHORT,
+    LONG_SERIES,
+    flexible_data,
+    flexible_model,
+)
 from core.ssm.mmrm import mmrm_estimates
 from core.ssm.paper.model import paper_data, paper_model
 from core.ssm.references import reference_posterior
@@ -85,7 +91,8 @@ def attempts(
     model = compiled.with_data(*data(cohort, settings.priors, design, unshrunk, blind))
 
     is_long = len(cohort.visits) >= LONG_SERIES * len(cohort.baseline)
-    if settings.model == "flexible" and is_long and not blind:
+    is_large = len(cohort.baseline) >= LARGE_COHORT  # and so slow to warm up from afar
+    if settings.model == "flexible" and (is_long or is_large) and not blind:
         model = starting_near_the_mode(model, ALL_ALIKE)
     deadline, result = time.monotonic() + 60 * settings.max_minutes, None
     for target_accept in TARGET_ACCEPTS:

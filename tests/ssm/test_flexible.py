@@ -174,3 +174,11 @@ def test_long_diaries_of_like_patients_converge_on_their_true_noise():
     assert fit.convergence.converged
     assert means["sigma_meas"] == pytest.approx(2, abs=0.15)
     assert means["unevenness"] < 0.1
+
+
+def test_a_large_cohorts_coordinates_leave_the_posterior_as_it_is(trial, monkeypatch):
+    plain = fit_cohort(trial, Settings(draws=3_000)).summary.set_index("parameter")
+    monkeypatch.setattr("core.ssm.flexible.model.LARGE_COHORT", 1)
+    unbent = fit_cohort(trial, Settings(draws=3_000)).summary.set_index("parameter")
+    errors = np.hypot(*(own["sd"] / own["ess_bulk"] ** 0.5 for own in (plain, unbent)))
+    assert 0 < (abs(plain["mean"] - unbent["mean"]) / errors).max() < 4

@@ -120,11 +120,15 @@ def unstretch(p: Parameters, latent: Floats, centre: float, span: float) -> Floa
     return ((below + above) * odds / (1 + odds) - p["floor"]).clip(0, span)
 
 
+def rise(pace: Any, time: Any, xp: Any) -> Any:
+    return 1 - xp.exp(-pace * time)
+
+
 def loadings(p: Parameters, time: Any, change: Any, xp: Any) -> tuple[Any, Any, Any, Any]:
     """What e1, e2, e3 and z·beta are each multiplied by."""
-    rise = 1 - xp.exp(-p["pace"] * time)
-    lasting = 1 - (1 - p["carry"]) * rise
-    return p["sigma_start"] * lasting, p["sigma_inf"] * rise, p["sigma_gain"] * change, rise
+    risen = rise(p["pace"], time, xp)
+    lasting = 1 - (1 - p["carry"]) * risen
+    return p["sigma_start"] * lasting, p["sigma_inf"] * risen, p["sigma_gain"] * change, risen
 
 
 def memory(p: Parameters, gap: Any, warped_gap: Any, xp: Any) -> Any:

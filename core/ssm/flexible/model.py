@@ -20,6 +20,7 @@ from core.ssm.horseshoe import horseshoe, horseshoe_data
 from core.ssm.kernel_op import flexible_likelihood
 
 TYPICAL_NOISE = 0.6  # in sds of the score. It shapes the sampler's coordinates, and no result.
+LARGE_COHORT = 300  # patients
 DIMS = ("scalar", "term", "censored", "covariate")
 
 
@@ -56,21 +57,25 @@ def flexible_model() -> pm.Model:
 
     with pm.Model(coords=dict.fromkeys(DIMS, (0, 1))) as model:
         span, centre, unit = (pm.Data(name, 1.0) for name in ("span", "centre", "unit"))
-        linked = vector("prior_means") + vector("prior_sds") * pm.Normal("standard", dims="scalar")
-        links = {"carry": lambda x: x, "slowing": pt.sigmoid}
-        p = {
+        standard = pm.Flat("standard", dims="scalar")
+
+        # The course's terms are standard normal, and are sampled in their rough posterior's axes.
+        terms = pm.Flat("course_standard", dims="term")
+        course = vector("course_centre") + _times(matrix("course_axes"), terms)
+        pm.Deterministic("course", course, dims="term")
+        change, times = _times(matrix("basis"), course) + vector("expected_change"), vector("times")
+
+        means, sds = vector("prior_means"), vector("prior_sds")
+        standard -= _unbending(means + sds * standard, change, times) / sds
+        pm.Potential("prior", -(pt.sum(standard**2) + pt.sum(course**2)) / 2)
+        linked, links = means + sds * standard, {"carry": lambda x: x, "slowing": pt.sigmoid}
+        p = {"course": course} | {
             name: pm.Deterministic(name, links.get(name, pt.exp)(linked[i]))
             for i, name in enumerate(SCALARS)
         }
-        # The course's terms are standard normal, and are sampled in their rough posterior's axes.
-        terms = pm.Flat("course_standard", dims="term")
-        p["course"] = course = vector("course_centre") + _times(matrix("course_axes"), terms)
-        pm.Deterministic("course", course, dims="term")
-        pm.Potential("course_prior", -pt.sum(course**2) / 2)
-        shifts = _times(matrix("design"), horseshoe(p["sigma_inf"], unit))
 
-        change = _times(matrix("basis"), course) + vector("expected_change")
-        loadings = formulas.loadings(p, vector("times"), change, pt)
+        shifts = _times(matrix("design"), horseshoe(p["sigma_inf"], unit))
+        loadings = formulas.loadings(p, times, change, pt)
         cells = pt.stack([formulas.start(p, centre, unit) + change, *loadings], axis=1)
 
         # A score at an end of the range stands for a latent value somewhere beyond it.
@@ -92,6 +97,18 @@ def flexible_model() -> pm.Model:
         )
         pm.Potential("cohort", likelihood + pt.sum(vector("score_counts") * pt.log(slopes)))
     return model
+
+
+def _unbending(logs: Any, change: Any, times: Any) -> Any:
+    """What to take off each scalar's logarithm. It has a Jacobian of 1, and changes no result.
+
+    Where the course has the shape of `rise`, a large cohort pins down sigma_inf² + (c sigma_gain)²
+    far better than either part. This makes that sum one coordinate, where it was a thin arc.
+    """
+    own, gain, pace = (SCALARS.index(name) for name in ("sigma_inf", "sigma_gain", "pace"))
+    squared = pt.sum(change**2) / (pt.sum(formulas.rise(pt.exp(logs[pace]), times, pt) ** 2) + 1e-9)
+    ratio = pm.Data("is_large", 1.0) * squared * pt.exp(2 * (logs[gain] - logs[own]))
+    return np.isin(range(len(SCALARS)), (own, gain)) * pt.log1p(ratio) / 2
 
 
 def _times(matrix: Any, vector: Any) -> Any:
@@ -135,6 +152,7 @@ def flexible_data(
     if not design.shape[1]:
         design, unshrunk = np.zeros((len(design), 1)), np.ones(1)
     data = horseshoe_data(design, unshrunk, frame.unit, 0 if blind else frame.unit**-2) | {
+        "is_large": not blind and len(cohort.baseline) >= LARGE_COHORT,
         "span": frame.span,
         "centre": frame.centre,
         "unit": frame.unit,
