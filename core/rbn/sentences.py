@@ -54,7 +54,7 @@ def plausible_change(limits: tuple[float, float] | None) -> str:
     if limits is None or max(map(abs, limits)) < SAME:
         return ""
     low, high = (f"{100 * limit:+.1f}".replace("-", "−") for limit in limits)
-    doubt = ", so there may be none" if limits[0] < 0 < limits[1] else ""
+    doubt = ", so perhaps none" if limits[0] < 0 < limits[1] else ""
     return f"The change is plausibly {low} to {high} points{doubt}."
 
 

@@ -1,7 +1,7 @@
 """Every feature through Python, the command line and the page, as its input grows.
 
-The last column is the time over that of the usual size in the same run. Arguments keep only some
-interfaces or shapes, as in `page "5,000 patients"`. SEED picks other simulated inputs.
+The last column is the time over that of the family's first input, which is the usual size.
+Arguments keep only some interfaces or shapes, as in `page "5,000 patients"`. SEED fixes the inputs.
 """
 
 import os

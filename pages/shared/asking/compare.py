@@ -42,12 +42,12 @@ def show(desk: Desk) -> None:
         st.button("Save", on_click=_save, args=(desk,))
     before, after = first.answer(desk.network).marginals, second.answer(desk.network).marginals
     desk.say(questions.chance(desk.network, second, desk.outcome, first)[0])
+    if first.settings or second.settings:
+        st.caption(sentences.CAUSAL_ASSUMPTION)
     desk.draw(second, after, before, lambda *_: None)
     st.caption(md(f"Bars show “{second.name}”. An orange line runs from “{first.name}”."))
     for column, scenario in zip(st.columns(2), (second, first), strict=True):
         column.markdown(f"**{md(scenario.name)}:** {md(scenario)}.")
-    if first.settings or second.settings:
-        st.caption(sentences.CAUSAL_ASSUMPTION)
     show_movements(desk, before, after, [*second.findings, *second.settings])
 
 

@@ -47,11 +47,9 @@ def show(desk: Desk) -> None:
             args=(scenario.model_copy(update={"reading": reading}),),
         )
     shown = scenario.model_copy(update={"findings": findings})
+    st.caption(sentences.CAUSAL_ASSUMPTION)
     desk.draw(shown, found.get(scenario.reading, before), before, desk.toggle_setting)
-    st.caption(
-        f"{sentences.CAUSAL_ASSUMPTION} A dotted arrow has been cut. An orange line shows how far "
-        "a bar has moved."
-    )
+    st.caption("A dotted arrow has been cut. An orange line shows how far a bar has moved.")
     for column, reading in zip(st.columns(3, border=True), READINGS, strict=True):
         limits = None
         if reading in found:
