@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,8 @@ def fit_once(cohort, settings, _):
 def open_page(monkeypatch):
     """Fits run here and now, rather than in a worker."""
     libraries.load()
+    # AppTest leaves its script as __main__, which any process spawned later would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setattr(fitting, "fit_cohort", fit_once)
     monkeypatch.setattr(server, "is_shared", lambda: False)
     monkeypatch.setattr(server.DISPATCHER, "submit", run)
