@@ -29,11 +29,11 @@ SECTIONS = {
 BACKSTAGE = ("Data", "Fit", "Build", "Report")  # technical, or with identifiers
 
 
+@address.followed()
 def main() -> None:
     st.set_page_config(
         page_title="Undercurrent", page_icon=ICON, layout="wide", initial_sidebar_state=200
     )
-    address.note_arrival()
     look.choose_look()
     tour.resume()
     hidden = BACKSTAGE if look.is_presenting() else ()

@@ -33,10 +33,10 @@ def new_enough_python() -> str:
     sys.exit("Undercurrent needs Python 3.12 or newer: https://www.python.org/downloads/")
 
 
-def set_up(extra: str) -> None:
+def set_up(pins: str) -> None:
     """Install the pinned versions, unless just these are there already."""
-    recipe = (ROOT / "pyproject.toml").read_bytes() + (ROOT / "requirements.txt").read_bytes()
-    stamp = VENV / f"installed-{hashlib.sha256(recipe + bytes(ROOT)).hexdigest()[:16]}{extra}"
+    recipe = (ROOT / "pyproject.toml").read_bytes() + (ROOT / pins).read_bytes()
+    stamp = VENV / f"installed-{hashlib.sha256(recipe + bytes(ROOT)).hexdigest()[:16]}"
     if stamp.exists():
         return
     print("Setting up Undercurrent. This takes a minute or two, once.", file=sys.stderr)
@@ -44,7 +44,7 @@ def set_up(extra: str) -> None:
     for command in (
         [new_enough_python(), "-m", "venv", str(VENV)],
         [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv"],
-        [PYTHON, "-m", *install, "--constraint", "requirements.txt", "--editable", f".{extra}"],
+        [PYTHON, "-m", *install, "--requirement", pins],
     ):
         if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
             sys.exit("Setting up failed. The messages above say why.")
@@ -53,7 +53,7 @@ def set_up(extra: str) -> None:
 
 def main(arguments: list[str]) -> int:
     job = arguments[0] if arguments else ""
-    set_up("[dev]" if job in ("test", "check", "bench") else "")
+    set_up("tests/requirements.txt" if job in ("test", "check", "bench") else "requirements.txt")
     if job == "check":
         return max(subprocess.call([str(BIN / tool), *rest], cwd=ROOT) for tool, *rest in CHECKS)
     if job == "test":

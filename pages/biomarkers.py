@@ -4,12 +4,6 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.bridge import network_start
-from core.figures.comparisons import MOST_EFFECTS, effects_chart, labelled_lines
-from core.ssm.effects import as_recorded, effects
-from core.ssm.fit import STATE_SPACE
-from core.ssm.metrics import Plan, covariates_help, usual_folds
-from core.ssm.outcomes import meaningful_change, outcomes
 from pages.shared import address, look, state
 from pages.shared.building.draft import start_from
 from pages.shared.charts import chart
@@ -19,6 +13,12 @@ from pages.shared.forecasting.patient import patient_choice
 from pages.shared.problems import guarded
 from pages.shared.text import md
 from pages.shared.widgets import answer, choose_view, results_table
+from undercurrent.bridge import network_start
+from undercurrent.figures.comparisons import MOST_EFFECTS, effects_chart, labelled_lines
+from undercurrent.ssm.forecast.outcomes import meaningful_change, outcomes
+from undercurrent.ssm.models.interface import StateSpaceModel
+from undercurrent.ssm.trials.effects import as_recorded, effects
+from undercurrent.ssm.validation.metrics import Plan, covariates_help
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Biomarkers", anchor=False)
@@ -34,7 +34,7 @@ def effects_at(time: float) -> pd.DataFrame:
     return loaded.once(f"effects {time}", lambda: effects(forecaster, time, change))
 
 
-if fit.settings.model not in STATE_SPACE or effects_at(times[-1]).empty:
+if not isinstance(fit.model, StateSpaceModel) or effects_at(times[-1]).empty:
     st.write(
         "This fit has no covariates. Choose some, such as age or a serum marker, and fit again."
     )
@@ -79,7 +79,7 @@ def usefulness() -> None:
     if not fit.covariates:
         st.write("The arm is part of the model. Choose covariates on the Data page to test them.")
         return
-    plan = Plan(models=(fit.settings.model,), folds=usual_folds(len(cohort.baseline)))
+    plan = Plan.typed(cohort, models=[fit.settings.model], compare_covariates=True)
     found = analyses.validations(loaded)
     saved = next((own for own in found if own.is_finished), next(iter(found), None))
     if saved is None:

@@ -2,16 +2,6 @@
 
 import streamlit as st
 
-from core.errors import InputError, Question
-from core.examples.trial import FILE_NAME, template_file, trial_file, trial_mapping
-from core.figures.cohort import MOST_TRAJECTORIES, trajectories
-from core.ssm.cohort import Cohort
-from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import Reading, measured_rows
-from core.ssm.outcomes import observed_course
-from core.tables.export import to_csv
-from core.tables.table import notes_table
-from core.words import counted, listing
 from pages.shared import address, state
 from pages.shared.charts import chart
 from pages.shared.forecasting import mapping_form
@@ -20,6 +10,16 @@ from pages.shared.forecasting.draft import Draft
 from pages.shared.problems import show_error
 from pages.shared.text import md
 from pages.shared.widgets import answer, csv_button
+from undercurrent.errors import InputError, Question
+from undercurrent.examples.trial import FILE_NAME, template_file, trial_file, trial_mapping
+from undercurrent.figures.cohort import MOST_TRAJECTORIES, trajectories
+from undercurrent.ssm.cohort import Cohort
+from undercurrent.ssm.forecast.outcomes import observed_course
+from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.ssm.intake.reading import Reading, measured_rows
+from undercurrent.tables.export import to_csv
+from undercurrent.tables.table import notes_table
+from undercurrent.words import counted, listing
 
 
 def take_upload() -> None:

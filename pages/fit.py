@@ -2,9 +2,6 @@
 
 import streamlit as st
 
-from core.ssm.fit import STATE_SPACE, Priors
-from core.words import counted
-from core.workspace.outputs import forecast_csv, summary_csv
 from pages.shared import address, state
 from pages.shared.forecasting import fit_checks
 from pages.shared.forecasting.course import show_course
@@ -12,8 +9,10 @@ from pages.shared.forecasting.fits import finished_fit
 from pages.shared.problems import guarded
 from pages.shared.text import md
 from pages.shared.widgets import answer, choose_view, csv_button
-
-MODEL_NAMES = {"flexible": "Flexible model", "paper": "The paper's model"}
+from undercurrent.ssm.models import MODELS
+from undercurrent.ssm.models.interface import Priors, StateSpaceModel
+from undercurrent.words import counted
+from undercurrent.workspace.outputs import forecast_csv, summary_csv
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Fit", anchor=False)
@@ -33,10 +32,10 @@ def switch_model() -> None:
 
 heading.segmented_control(
     "Model",
-    dict.fromkeys([*STATE_SPACE, fit.settings.model]),
+    [name for name, model in MODELS.items() if not model.is_reference or name == fit.model.name],
     default=fit.settings.model,
     required=True,
-    format_func=lambda model: MODEL_NAMES.get(model, model),
+    format_func=lambda model: f"{MODELS[model].title} model",
     key=key,
     on_change=switch_model,
     label_visibility="collapsed",
@@ -62,8 +61,8 @@ views = {
     "Does it behave like the data?": fit_checks.simulations,
     "Priors and settings": fit_checks.settings,
 }
-if fit.settings.model not in STATE_SPACE:
-    views = {name: view for name, view in views.items() if name.endswith(("left?", "agree?"))}
+if not isinstance(fit.model, StateSpaceModel):
+    views = {name: v for name, v in views.items() if v in (fit_checks.who_left, fit_checks.runs)}
 choose_view(views, "fit_view")(loaded)
 
 with st.container(horizontal=True):

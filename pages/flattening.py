@@ -1,24 +1,23 @@
 """What is the network under these assignments?"""
 
-from contextlib import suppress
-
 import networkx as nx
 import streamlit as st
 
-from core.figures.network import flattening_figure
-from core.rbn import questions
-from core.rbn.flattening import as_net, flatten, gained, is_present
-from core.rbn.model import TOP, Net, Place
-from core.rbn.network import ImpossibleEvidence, Marginals
-from core.rbn.outcome import Outcome
-from core.rbn.scenario import Scenario
-from core.rbn.sentences import links
-from core.words import percent
 from pages.shared import address, look
 from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance, save_buttons
 from pages.shared.text import md
 from pages.shared.widgets import answer, steady
+from undercurrent.figures.network import flattening_figure
+from undercurrent.rbn import questions
+from undercurrent.rbn.flattening import as_net, flatten, gained, is_present
+from undercurrent.rbn.model import TOP, Net, Place
+from undercurrent.rbn.network import Marginals
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.prediction import likeliest_value
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.rbn.sentences import links
+from undercurrent.words import percent
 
 MOST_TOGGLES = 12  # of more, only those in the picture are shown
 
@@ -38,10 +37,7 @@ def toggles() -> dict[str, str]:
         if (asked := address.arrived_with(f"set {name}")) in states:
             st.session_state[key] = asked
         if key not in st.session_state:
-            st.session_state[key] = states[0]
-            with suppress(ImpossibleEvidence):  # said below, once all the toggles are there
-                chances = network.query(assignment).marginals[name]
-                st.session_state[key] = max(states, key=chances.__getitem__)
+            st.session_state[key] = likeliest_value(network, name, assignment)
         if name in shown:
             st.segmented_control(
                 md(name),

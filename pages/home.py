@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from core.examples import TRIAL_SCORES
 from pages.shared import address, libraries, look, tour
+from undercurrent.examples import TRIAL_SCORES
 
 
 def start(page: str, score: str | None = None, network: str | None = None) -> None:

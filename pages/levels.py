@@ -5,17 +5,17 @@ from itertools import batched
 
 import streamlit as st
 
-from core.figures.graph_layout import WIDTH
-from core.figures.network import levels_figure, net_figure, nets_layout
-from core.rbn import sentences
-from core.rbn.model import Place
-from core.rbn.network import ImpossibleEvidence, Marginals
-from core.words import counted, spoken
 from pages.shared import address
 from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance
 from pages.shared.text import md
 from pages.shared.widgets import answer
+from undercurrent.figures.graph_layout import WIDTH
+from undercurrent.figures.network import levels_figure, net_figure, nets_layout
+from undercurrent.rbn import sentences
+from undercurrent.rbn.model import Place
+from undercurrent.rbn.network import ImpossibleEvidence, Marginals
+from undercurrent.words import counted, spoken
 
 CARD_PADDING = 50
 

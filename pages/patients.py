@@ -3,8 +3,6 @@
 import streamlit as st
 from streamlit import column_config as columns
 
-from core.ssm.outcomes import chance_column, patients_at
-from core.tables.export import to_csv
 from pages.shared import address
 from pages.shared.forecasting.course import show_course
 from pages.shared.forecasting.fits import finished_fit
@@ -22,6 +20,8 @@ from pages.shared.forecasting.patient import (
 )
 from pages.shared.text import md
 from pages.shared.widgets import answer, csv_button
+from undercurrent.ssm.forecast.outcomes import chance_column, patients_at
+from undercurrent.tables.export import to_csv
 
 ONE, ALL, ARMS, NEW = "One patient", "All patients", "Course by arm", "New patient"
 

@@ -5,12 +5,12 @@ from contextlib import suppress
 import streamlit as st
 from pydantic import ValidationError
 
-from core.rbn.scenario import Scenario
 from pages.shared import address, look
 from pages.shared.asking import compare, control, explain, predict, score
 from pages.shared.asking.controls import choose_outcome, edit_scenario
 from pages.shared.asking.desk import Desk
 from pages.shared.networks import open_network, provenance
+from undercurrent.rbn.scenario import Scenario
 
 VIEWS = {
     "What is likely?": predict.show,

@@ -5,15 +5,15 @@ from functools import partial
 
 import streamlit as st
 
-from core.errors import InputError
-from core.report.sections import MOST_PATIENTS, Contents, report
-from core.workspace.saved_analysis import SavedAnalysis
-from core.workspace.study_file import pack
 from pages.shared import address, state
 from pages.shared.forecasting.loaded import load
 from pages.shared.networks import open_network
 from pages.shared.text import md
 from pages.shared.widgets import answer
+from undercurrent.errors import InputError
+from undercurrent.report.sections import MOST_PATIENTS, Contents, report
+from undercurrent.workspace.saved_analysis import SavedAnalysis
+from undercurrent.workspace.study_file import pack
 
 st.title("Report", anchor=False)
 answer("One file that opens in any browser, with no network, and prints.")

@@ -5,31 +5,30 @@ from collections.abc import Callable
 import pandas as pd
 import streamlit as st
 
-from core.figures.comparisons import by_model, labelled_lines, rivals_chart
-from core.ssm import metrics
-from core.ssm.fit import MODELS
-from core.ssm.metrics import Plan
-from core.tables.export import to_csv
 from pages.shared import address, look
 from pages.shared.charts import chart
 from pages.shared.forecasting import analyses
 from pages.shared.forecasting.fits import finished_fit
 from pages.shared.text import md
 from pages.shared.widgets import answer, choose_view, csv_button, results_table
+from undercurrent.figures.comparisons import by_model, labelled_lines, rivals_chart
+from undercurrent.ssm.validation import metrics
+from undercurrent.ssm.validation.metrics import Plan
+from undercurrent.tables.export import to_csv
 
 MEASURES = {"crps": "Typical error (CRPS, points)", "lpd": "Fit to what happened (log density)"}
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Validation", anchor=False)
 loaded = finished_fit()
-study, own_model = loaded.fit.cohort.study, loaded.fit.settings.model
+study, patients = loaded.fit.cohort.study, loaded.saved.request.patients
 
-others, patients = [model for model in MODELS if model != own_model], loaded.saved.request.patients
-plan = Plan(models=(own_model, *others), folds=metrics.usual_folds(patients))
+plan = Plan.typed(loaded.fit.cohort, loaded.fit.settings.model)
+fitted_model, *others = plan.models
 if not look.is_presenting():
     with heading.popover("Options"):
         rivals = st.pills(
-            f"Set {own_model} against",
+            f"Set {fitted_model} against",
             others,
             selection_mode="multi",
             default=others,
@@ -37,7 +36,7 @@ if not look.is_presenting():
         )
         folds = st.number_input("Folds of patients", 2, max(2, min(20, patients)), plan.folds)
         refit = st.checkbox("Fit again at every cut-off, as the paper does. It is much slower")
-        plan = Plan(models=(own_model, *rivals), folds=folds, refit=refit)
+        plan = Plan(models=(fitted_model, *rivals), folds=folds, refit=refit)
         st.button(
             "Validate with these",
             on_click=analyses.start,
@@ -69,7 +68,8 @@ table = once("next", lambda: metrics.summary(metrics.next_visits(scores), study.
 lead = scores["model"].iloc[0]
 lead_error = table.loc[table["model"] == lead, "crps"].item()
 # A blind guess would squash every chart.
-fair = once("fair", lambda: scores[(scores["model"] != "uniform") | (lead == "uniform")])
+guesses = metrics.guesses(model for model in table["model"] if model != lead)
+fair = once("fair", lambda: scores[~scores["model"].isin(guesses)])
 answer(md(once("verdict", lambda: metrics.verdict(scores, study.scale))))
 
 
@@ -78,11 +78,9 @@ def named(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def errors() -> None:
-    own = table.set_index("model")
     chart(rivals_chart(table, lead, study.simulated), "errors")
-    blind = (
-        f" A blind guess is off by {own['crps']['uniform']:.3g}." if "uniform" in own.index else ""
-    )
+    crps = table.set_index("model")["crps"]
+    blind = "".join(f" A blind guess is off by {crps[guess]:.3g}." for guess in guesses[:1])
     st.caption(
         f"At the next visit, {metrics.in_words(lead)} is typically off by {lead_error:.3g} points "
         f"(CRPS).{blind} A line that stays clear of zero is more than chance: it spans two "

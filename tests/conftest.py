@@ -1,10 +1,10 @@
 import pytest
 
-from core.examples.trial import FILE_NAME, trial_file
-from core.ssm.fit import Settings
-from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import read_cohort
-from core.tables.reading import read_table
+from undercurrent.examples.trial import FILE_NAME, trial_file
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.ssm.intake.reading import read_cohort
+from undercurrent.tables.reading import read_table
 
 
 @pytest.fixture(autouse=True)
@@ -19,13 +19,13 @@ def trial():
 
 @pytest.fixture(scope="session")
 def trial_fit(trial):
-    from core.ssm.fitting import fit_cohort
+    from undercurrent.ssm.fitting import fit_cohort
 
     return fit_cohort(trial, Settings(model="paper"))
 
 
 @pytest.fixture(scope="session")
 def flexible_fit(trial):
-    from core.ssm.fitting import fit_cohort
+    from undercurrent.ssm.fitting import fit_cohort
 
     return fit_cohort(trial)

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import Source, read_cohort
-from core.tables.merging import merge
-from core.tables.reading import read_table, read_tables
+from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.ssm.intake.reading import Source, read_cohort
+from undercurrent.tables.merging import merge
+from undercurrent.tables.reading import read_table, read_tables
 
 DATA = Path(os.environ.get("UNDERCURRENT_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+SIMULATED = Path(__file__).with_name("ssm")  # two cohorts of our own making
 
 
 def needs(reason):
@@ -37,5 +38,5 @@ def real_export(*names, **mapping):
 
 
 def real_cohort(name, **mapping):
-    path = real_file(f"cohorts/{name}")
+    path = SIMULATED / name if (SIMULATED / name).exists() else real_file(f"cohorts/{name}")
     return read_cohort(read_table(path.read_bytes(), path.name), Mapping(**mapping)).cohort

@@ -8,16 +8,16 @@ import arviz as az
 import pandas as pd
 import pytest
 
-from core.cli import main
-from core.cli.cohort_options import MAPPING_OPTIONS
-from core.cli.networks import Ask
-from core.examples.trial import trial_file
-from core.rbn.json_format import to_json
-from core.ssm.intake.mapping import Mapping
-from core.workspace.store import Workspace
 from tests.rbn.building import beneath_two_coins
 from tests.rbn.learning import simulated
 from tests.workspace.test_stored_formats import SECOND
+from undercurrent.cli import main
+from undercurrent.cli.cohort_options import MAPPING_OPTIONS
+from undercurrent.cli.networks import Ask
+from undercurrent.examples.trial import trial_file
+from undercurrent.rbn.json_format import to_json
+from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.workspace.store import Workspace
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_fit_writes_its_three_files_and_asking_twice_costs_nothing(run, monkeypa
     for words in ("2 covariates had a regularised horseshoe", "its best simple rival"):
         assert words in Path("report.html").read_text("utf-8")
 
-    monkeypatch.delattr("core.ssm.fitting.fit_cohort")
+    monkeypatch.delattr("undercurrent.ssm.fitting.fit_cohort")
     assert run(f"{line} second")[0] == 0
     assert pd.read_csv("second/forecast.csv").equals(forecast)
 
@@ -150,7 +150,7 @@ def test_conflicting_tables_are_moved_only_when_asked(run):
         ("inspect simulated.csv --score EASI --step 0", "step: Input should be greater than 0"),
         ("inspect simulated.csv --score EASI --range 9 1", "must be below the highest"),
         ("fit simulated.csv --score age --out x", "--range LOW HIGH"),
-        ("fit simulated.csv --score EASI --model other --out x", "'paper'"),
+        ("fit simulated.csv --score EASI --model other --out x", "flexible, paper"),
         ("fit simulated.csv --score EASI --out simulated.csv", "exists"),
         ("query paper --likelihood A=a0", "VARIABLE=state:WEIGHT"),
         ("query paper --ask readings", "no intervention"),
@@ -171,5 +171,7 @@ def test_bad_input_exits_2_with_a_message(run, line, message):
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys, core.cli; print({'pandas', 'numpy', 'pydantic'} & set(sys.modules))"
+    script = (
+        "import sys, undercurrent.cli; print({'pandas', 'numpy', 'pydantic'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -1,19 +1,19 @@
 import pytest
 from distributed import LocalCluster
 
-from core.errors import InputError
-from core.rbn.json_format import to_json
-from core.rbn.learning.learn import learn
-from core.ssm.fit import Settings
-from core.ssm.metrics import Plan
-from core.ssm.validation import validate
 from tests.rbn.learning.simulated import SPEC, patients, ready, truth
+from undercurrent.errors import InputError
+from undercurrent.rbn.json_format import to_json
+from undercurrent.rbn.learning.learn import learn
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.validation.folds import cross_validate
+from undercurrent.ssm.validation.metrics import Plan
 
 
 def test_a_dask_cluster_gives_the_same_folds_and_resamples(trial, monkeypatch):
     def work():
         network = learn(*ready(patients(truth(0), 200, 0), SPEC.changed(bootstraps=6)))
-        return to_json(network), validate(trial, Settings(), Plan(models=("rw",), folds=3))[
+        return to_json(network), cross_validate(trial, Settings(), Plan(models=("rw",), folds=3))[
             0
         ].to_csv()
 
@@ -22,6 +22,6 @@ def test_a_dask_cluster_gives_the_same_folds_and_resamples(trial, monkeypatch):
         monkeypatch.setenv("UNDERCURRENT_CLUSTER", cluster.scheduler_address)
         assert work() == local
         assert cluster.scheduler.n_tasks == 6 + 3
-        monkeypatch.setattr("core.running.CONNECT_SECONDS", 0.2)
+        monkeypatch.setattr("undercurrent.running.CONNECT_SECONDS", 0.2)
     with pytest.raises(InputError, match="Cannot reach the Dask cluster"):
         work()

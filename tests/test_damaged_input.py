@@ -8,17 +8,17 @@ from collections import Counter
 
 import pytest
 
-from core.errors import InputError, Question
-from core.examples.networks import example_network
-from core.rbn.exchange import FORMATS
-from core.rbn.files import read_network, write_network
-from core.rbn.json_format import from_json, to_json
-from core.rbn.network import Network
-from core.ssm.covariates import design_matrix, plan_covariates
-from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import Source, read_cohort
-from core.tables.reading import read_tables
 from tests.tables.saving import FILES
+from undercurrent.errors import InputError, Question
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.exchange import FORMATS
+from undercurrent.rbn.files import read_network, write_network
+from undercurrent.rbn.json_format import from_json, to_json
+from undercurrent.rbn.network import Network
+from undercurrent.ssm.covariates import design_matrix, plan_covariates
+from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.ssm.intake.reading import Source, read_cohort
+from undercurrent.tables.reading import read_tables
 
 ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", 60))
 TABLES = {

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from core.rbn.json_format import from_json
-from core.rbn.network import Network
 from tests.real_data import real_file
+from undercurrent.rbn.json_format import from_json
+from undercurrent.rbn.network import Network
 
 DOCS = Path(__file__).parents[1] / "docs"
 

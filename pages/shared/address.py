@@ -3,20 +3,26 @@
 It never holds a patient's identifier, as addresses end up in histories and messages.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from time import time_ns
 from typing import NoReturn
-from urllib.parse import urlencode
 
 import streamlit as st
 
 
-def note_arrival() -> None:
-    """Before anything changes the address that this visitor came by."""
-    if "arrival" not in st.session_state:
-        st.session_state["arrival"] = st.query_params.to_dict()
-    st.session_state["held"] = {}, st.sidebar.empty()
+@contextmanager
+def followed() -> Iterator[None]:
+    """Around a run. An address that the run before did not write is one to go to, as after Back."""
+    now, before = st.query_params.to_dict(), st.session_state.get("address")
+    if now != before:
+        # A change of page empties the address, and changes no selection.
+        st.session_state["arrival"] = dict.fromkeys(before if now and before else (), "") | now
+    st.session_state.update(address=now, held={})
+    yield
+    if (held := st.session_state["held"]) != now:  # once, as each change is a step in the browser's history
+        st.query_params.from_dict(held)
+        st.session_state["address"] = held
 
 
 def arrived_with(name: str) -> str | None:
@@ -25,17 +31,8 @@ def arrived_with(name: str) -> str | None:
 
 
 def hold(**selection: object) -> None:
-    """Empty values are left out. `st.query_params` would redraw the whole app, at 60 ms a click."""
-    held, slot = st.session_state["held"]
-    if not (more := {name: value for name, value in selection.items() if value}) and held:
-        return
-    held |= more
-    query = f"?{urlencode(held)}" if held else ""
-    # The comment makes it run again, as a change of page clears the address.
-    script = (
-        f'history.replaceState(history.state, "", location.pathname + "{query}") // {time_ns()}'
-    )
-    slot.html(f"<script>{script}\n</script>", unsafe_allow_javascript=True)
+    """Empty values are left out."""
+    st.session_state["held"].update({name: str(v) for name, v in selection.items() if v})
 
 
 def bind[T](name: str, key: str, options: Collection[T], default: T) -> T:

@@ -10,7 +10,7 @@ from pathlib import Path
 import plotly.graph_objects as go
 import streamlit as st
 
-from core.figures.style import CHART_CONFIG
+from undercurrent.figures.style import CHART_CONFIG
 
 _chart = st.components.v2.component(
     "chart", js=Path(__file__).with_name("chart.js").read_text("utf-8"), isolate_styles=False

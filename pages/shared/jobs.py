@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from core.workspace.jobs import Job
-from core.workspace.saved_work import SavedWork
 from pages.shared.problems import show_error
 from pages.shared.server import DISPATCHER
+from undercurrent.workspace.jobs import Job
+from undercurrent.workspace.saved_work import SavedWork
 
 POLL_SECONDS = 0.2
 

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.errors import InputError
-from core.examples.networks import EXAMPLES, FOLDER
-from core.figures.nodes import SURROGATE_MARK
-from core.rbn.files import KINDS, read_network, write_network
-from core.rbn.max_entropy import Infeasible
-from core.rbn.model import RBN
-from core.rbn.neighbourhood import MOST_DRAWN, around
-from core.rbn.network import Network, nearest_fit
-from core.rbn.outcome import Outcome
-from core.rbn.scenario import Scenario
-from core.workspace.store import SavedNetwork
 from pages.shared import address, look, state
 from pages.shared.problems import show_error
 from pages.shared.text import md
+from undercurrent.errors import InputError
+from undercurrent.examples.networks import EXAMPLES, FOLDER
+from undercurrent.figures.nodes import SURROGATE_MARK
+from undercurrent.rbn.files import KINDS, read_network, write_network
+from undercurrent.rbn.max_entropy import Infeasible
+from undercurrent.rbn.model import RBN
+from undercurrent.rbn.neighbourhood import MOST_DRAWN, around
+from undercurrent.rbn.network import Network, nearest_fit
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.workspace.store import SavedNetwork
 
 ARROW_KEY = (
     "A line with no head is a link whose direction the data cannot tell. Point at the middle of "

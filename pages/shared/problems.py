@@ -8,8 +8,8 @@ from typing import Any
 
 import streamlit as st
 
-from core.errors import InputError
 from pages.shared.text import md
+from undercurrent.errors import InputError
 
 
 def show_error(error: object) -> None:

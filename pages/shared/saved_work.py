@@ -2,18 +2,18 @@
 
 import streamlit as st
 
-from core.errors import InputError
-from core.words import counted
-from core.workspace.jobs import Job
-from core.workspace.saved_build import SavedBuild
-from core.workspace.saved_fit import SavedFit
-from core.workspace.store import SavedNetwork, SavedScenario
-from core.workspace.study_file import unpack
 from pages.shared import address, networks, server, state
 from pages.shared.building.draft import RESULT, go_to
 from pages.shared.forecasting.loaded import load
 from pages.shared.problems import guarded
 from pages.shared.text import md
+from undercurrent.errors import InputError
+from undercurrent.words import counted
+from undercurrent.workspace.jobs import Job
+from undercurrent.workspace.saved_build import SavedBuild
+from undercurrent.workspace.saved_fit import SavedFit
+from undercurrent.workspace.store import SavedNetwork, SavedScenario
+from undercurrent.workspace.study_file import unpack
 
 type Saved = SavedFit | SavedBuild | SavedNetwork | SavedScenario
 

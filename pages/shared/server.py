@@ -18,8 +18,7 @@ from starlette.responses import FileResponse, PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from core.workspace.dispatcher import Dispatcher
-from pages.shared.batching import batched
+from undercurrent.workspace.dispatcher import Dispatcher
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 VISITOR_COOKIE = "undercurrent_visitor"
@@ -77,7 +76,7 @@ def _visitors(app: ASGIApp) -> ASGIApp:
     return handle
 
 
-MIDDLEWARE = [Middleware(_known_hosts), Middleware(_visitors), Middleware(batched)]
+MIDDLEWARE = [Middleware(_known_hosts), Middleware(_visitors)]
 
 
 @asynccontextmanager

@@ -4,12 +4,12 @@ import secrets
 
 import streamlit as st
 
-from core.ssm.cohort import Cohort
-from core.ssm.fit import Settings
-from core.workspace.jobs import Job
-from core.workspace.saved_fit import SavedFit
-from core.workspace.store import Workspace
 from pages.shared import address, server
+from undercurrent.ssm.cohort import Cohort
+from undercurrent.ssm.fit import Settings
+from undercurrent.workspace.jobs import Job
+from undercurrent.workspace.saved_fit import SavedFit
+from undercurrent.workspace.store import Workspace
 
 
 def workspace() -> Workspace:

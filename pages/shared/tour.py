@@ -22,9 +22,9 @@ class Stop:
 
     def prepare(self) -> None:
         libraries.load()
-        from core.rbn.scenario import Scenario
         from pages.shared import networks
         from pages.shared.forecasting.fits import open_trial
+        from undercurrent.rbn.scenario import Scenario
 
         if self.page in ("patients", "biomarkers", "validation"):
             open_trial()

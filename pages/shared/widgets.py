@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from core.tables.export import to_csv
 from pages.shared import address
+from undercurrent.tables.export import to_csv
 
 MOST_ROWS_SHOWN = 10_000
 

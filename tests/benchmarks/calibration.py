@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from core.examples.trial import simulated_trial
-from core.ssm.checks import recoveries
-from core.ssm.cohort import Cohort, Study
-from core.ssm.fit import Priors, Settings
-from core.ssm.fitting import attempts
-from core.ssm.scales import Scale
+from undercurrent.examples.trial import simulated_trial
+from undercurrent.ssm.cohort import Cohort, Study
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.fitting.attempts import attempts
+from undercurrent.ssm.models.interface import Priors
+from undercurrent.ssm.scales import Scale
+from undercurrent.ssm.validation.checks import recoveries
 
 PATIENTS, RUNS = 16, 200
 
@@ -27,7 +28,7 @@ def main():
         settings = Settings(
             model=model, priors=Priors(usual=30, variation=8), draws=4_000, max_draws=4_000
         )
-        prior = next(attempts(design, settings, blind=True))
+        prior = next(attempts(design, settings, prior_only=True))
         found = pd.concat(recoveries(prior, design, RUNS, np.random.default_rng(0)))
         print(f"{model}: {found['run'].nunique()} cohorts of {PATIENTS} patients")
         for name, own in found.groupby("parameter", sort=False):

@@ -5,10 +5,6 @@ import time
 from pathlib import Path
 from statistics import median
 
-from core.examples.trial import simulated_trial
-from core.ssm.intake.reading import read_cohort
-from core.tables.export import to_csv
-from core.tables.reading import read_table
 from tests.benchmarks import clicks
 from tests.browser.driving import (
     Server,
@@ -20,6 +16,10 @@ from tests.browser.driving import (
     upload,
 )
 from tests.real_data import real_file
+from undercurrent.examples.trial import simulated_trial
+from undercurrent.ssm.intake.reading import read_cohort
+from undercurrent.tables.export import to_csv
+from undercurrent.tables.reading import read_table
 
 
 def fresh_trial(folder, seed, patients=42):

@@ -4,10 +4,10 @@ import sys
 import time
 from dataclasses import replace
 
-from core.ssm.fit import Settings
-from core.ssm.metrics import Plan, next_visits, summary
-from core.ssm.validation import validate
 from tests.real_data import real_cohort, real_export
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.validation.folds import cross_validate
+from undercurrent.ssm.validation.metrics import Plan, next_visits, summary
 
 COHORTS = {
     "twstrs": lambda: real_cohort("twstrs.csv"),
@@ -23,19 +23,19 @@ COHORTS = {
 
 def next_visit_summary(cohort, models=Plan().models, folds=5):  # noqa: B008
     """The paper's model takes the arm as an unshrunk covariate, if that serves it better."""
-    scores, _ = validate(cohort, Settings(), Plan(models=models, folds=folds))
+    scores, _ = cross_validate(cohort, Settings(), Plan(models=models, folds=folds))
     table = summary(next_visits(scores), cohort.study.scale).set_index("model")
     if (arm := cohort.study.arm) and "paper" in models:
         told = replace(cohort, study=cohort.study.model_copy(update={"covariates": (arm,)}))
         plan = Plan(models=("paper",), folds=folds, compare_covariates=False)
-        scores, _ = validate(told, Settings(unshrunk=(arm,)), plan)
+        scores, _ = cross_validate(told, Settings(unshrunk=(arm,)), plan)
         table.loc["paper with the arm"] = summary(next_visits(scores), cohort.study.scale).iloc[0]
     return table
 
 
 def main():
     start = time.perf_counter()
-    validate(real_cohort("simulated_easi.csv"), Settings(), Plan())
+    cross_validate(real_cohort("simulated_easi.csv"), Settings(), Plan())
     print(
         f"Every model, 42 patients, 7 folds, loading included: {time.perf_counter() - start:.0f} s"
     )

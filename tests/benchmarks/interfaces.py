@@ -7,30 +7,31 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from core.rbn import questions
-from core.rbn.files import read_network
-from core.rbn.learning import validation as survival
-from core.rbn.learning.hierarchy import rank_candidates
-from core.rbn.learning.learn import learn
-from core.rbn.learning.patients import gather, settle
-from core.rbn.learning.spec import spec_from_json
-from core.rbn.network import Network
-from core.rbn.outcome import Outcome
-from core.rbn.scoring import score_patients
-from core.report.sections import Contents, report
-from core.ssm.fit import Settings
-from core.ssm.fitting import compiled_model, fit_cohort
-from core.ssm.intake.mapping import mapping_from_json
-from core.ssm.intake.reading import read_cohort
-from core.ssm.metrics import Plan
-from core.ssm.outcomes import cohort_outcomes
-from core.ssm.validation import validate
-from core.tables.merging import merge
-from core.tables.reading import read_table
-from core.workspace.store import Workspace
 from tests.benchmarks import clicks
 from tests.browser import driving
 from tests.browser.driving import Server, chromium, go_to, new_page, press, upload
+from undercurrent.rbn import questions
+from undercurrent.rbn.files import read_network
+from undercurrent.rbn.learning import validation as survival
+from undercurrent.rbn.learning.hierarchy import rank_candidates
+from undercurrent.rbn.learning.learn import learn
+from undercurrent.rbn.learning.patients import gather, settle
+from undercurrent.rbn.learning.spec import spec_from_json
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.scoring import score_patients
+from undercurrent.report.sections import Contents, report
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.fitting import fit_cohort
+from undercurrent.ssm.forecast.outcomes import cohort_outcomes
+from undercurrent.ssm.intake.mapping import mapping_from_json
+from undercurrent.ssm.intake.reading import read_cohort
+from undercurrent.ssm.validation.folds import cross_validate
+from undercurrent.ssm.validation.metrics import Plan
+from undercurrent.tables.merging import merge
+from undercurrent.tables.reading import read_table
+from undercurrent.workspace.store import Workspace
+from undercurrent.workspace.worker import rehearse
 
 PATIENCE_MS = 1_800_000
 WORKER_START_SECONDS = 12  # a user takes a while to choose her file
@@ -55,13 +56,13 @@ def a_finding(path):
 
 class Python:
     def cohort(self, path):
-        compiled_model("flexible")
+        rehearse("flexible")
         mapping = mapping_from_json(path.with_name("mapping.json").read_bytes())
         cohort = yield from timed("Read", lambda: read_cohort(table_at(path), mapping).cohort)
         fit = yield from timed("Fit", fit_cohort, cohort)
         assert fit.convergence.converged
         forecasts = yield from timed("Every forecast", cohort_outcomes, fit)
-        yield from timed("Validate", validate, cohort, Settings(), Plan())
+        yield from timed("Validate", cross_validate, cohort, Settings(), Plan())
         (saved := Workspace().request_fit(cohort, Settings())).finish(fit, forecasts)
         yield from timed("Report", report, Contents(saved, cohort.patients[:10]))
 
@@ -87,7 +88,7 @@ class Python:
 class Command:
     def run(self, what, *arguments):
         start, peak = time.perf_counter(), 0
-        command = [sys.executable, "-m", "core.cli", *arguments]
+        command = [sys.executable, "-m", "undercurrent.cli", *arguments]
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while process.poll() is None:
             with suppress(psutil.Error):

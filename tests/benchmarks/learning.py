@@ -7,13 +7,13 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from core.rbn.learning.learn import learn
-from core.rbn.learning.patients import gather, settle
-from core.rbn.learning.spec import Measure, Spec
-from core.rbn.model import TOP
-from core.tables.merging import merge
-from core.tables.reading import read_table
 from tests.real_data import real_file
+from undercurrent.rbn.learning.learn import learn
+from undercurrent.rbn.learning.patients import gather, settle
+from undercurrent.rbn.learning.spec import Measure, Spec
+from undercurrent.rbn.model import TOP
+from undercurrent.tables.merging import merge
+from undercurrent.tables.reading import read_table
 
 CELLS, BOOTSTRAPS = "networks/sachs.2005.discrete.txt", 100
 

@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 import pyagrum
 
-from core.errors import InputError
-from core.examples.networks import example_network
-from core.rbn.files import read_network
-from core.rbn.json_format import to_json
-from core.rbn.network import Network
-from core.rbn.outcome import Outcome
-from core.rbn.scoring import score_patients
-from core.tables.table import Table
 from tests.rbn.building import grid, many_mechanisms, sampled
 from tests.real_data import real_file
+from undercurrent.errors import InputError
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.files import read_network
+from undercurrent.rbn.json_format import to_json
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.scoring import score_patients
+from undercurrent.tables.table import Table
 
 FILES = ["alarm.bif", "hepar2.bif", "andes.bif.gz", "pigs.bif.gz", "munin.bif.gz"]
 FINDINGS, QUERIES, PATIENTS = 5, 21, 1_000

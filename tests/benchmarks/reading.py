@@ -55,7 +55,9 @@ def main():
             ("parquet", "read_parquet({!r})"),
         ):
             path = str(Path(folder) / f"simulated.{name}")
-            seconds, memory = cost("-m", "core.cli", "inspect", path, "--covariates", "age,TARC")
+            seconds, memory = cost(
+                "-m", "undercurrent.cli", "inspect", path, "--covariates", "age,TARC"
+            )
             plain, _ = cost("-c", f"import pandas; pandas.{peer.format(path)}")
             print(
                 f"{name:8} {seconds:.1f} s   {memory:.2f} GB   {seconds / plain:.1f} times pandas"

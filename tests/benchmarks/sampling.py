@@ -11,11 +11,12 @@ import arviz as az
 import numpy as np
 import nutpie
 
-from core.ssm.fit import POPULATION, Priors
-from core.ssm.fitting import compiled_model
-from core.ssm.paper.model import paper_data
 from tests.real_data import real_cohort
 from tests.ssm.plain_model import fast_plain_model
+from undercurrent.ssm.models.interface import Priors, Problem
+from undercurrent.ssm.models.paper.forecast import Paper
+from undercurrent.ssm.models.paper.sampling import compiled_paper, paper_data
+from undercurrent.ssm.models.paper.simulate import POPULATION
 
 FILES = ("simulated_easi.csv", "simulated_scorad.csv", "pasi.csv", "twstrs.csv")
 SEEDS = (1, 2, 3)
@@ -53,8 +54,9 @@ def main():
     ratios = []
     for file in FILES:
         cohort = real_cohort(file)
-        data = paper_data(cohort, Priors(), np.empty((len(cohort.patients), 0)), np.empty(0))
-        ours = ess_a_second(compiled_model("paper", False).with_data(*data))
+        problem = Problem(cohort, Priors(), np.empty((len(cohort.patients), 0)), np.empty(0))
+        data = paper_data(problem, Paper.prior_values(cohort, Priors()))
+        ours = ess_a_second(compiled_paper(False).with_data(*data))
         plain = max(ess_a_second(compile_plain(cohort, loop)) for loop in ("scan", "unrolled"))
         ratios.append(ours / plain)
         print(f"{file:22} kernel {ours:6.0f}   plain {plain:5.1f}   ratio {ratios[-1]:5.1f}")

@@ -48,7 +48,9 @@ def chosen(names):
 def main():
     seed = int(os.environ.get("SEED", time.time_ns() % 10**6))
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "core.cli", "--help"], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "undercurrent.cli", "--help"], check=True, capture_output=True
+    )
     print(f"Seed {seed}. --help takes {time.perf_counter() - start:.2f} s.")
     wanted, usual = chosen([name for own in FAMILIES.values() for name in own]), {}
     for kind in chosen(interfaces.KINDS):

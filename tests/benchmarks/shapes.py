@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from core.examples.trial import simulated_trial
-from core.rbn.checks import check
-from core.rbn.json_format import to_json
-from core.rbn.learning.spec import spec_to_json
-from core.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
-from core.ssm.intake.mapping import Mapping, mapping_to_json
 from tests.rbn.brute_force import random_net
 from tests.rbn.building import sampled
 from tests.rbn.learning import simulated
+from undercurrent.examples.trial import simulated_trial
+from undercurrent.rbn.checks import check
+from undercurrent.rbn.json_format import to_json
+from undercurrent.rbn.learning.spec import spec_to_json
+from undercurrent.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
+from undercurrent.ssm.intake.mapping import Mapping, mapping_to_json
 
 
 def trial(patients, markers, seed):

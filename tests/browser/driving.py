@@ -30,7 +30,7 @@ class Server:
         self.command = [
             sys.executable,
             "-m",
-            "core.cli",
+            "undercurrent.cli",
             "--no-browser",
             f"--port={self.port}",
             *options,

@@ -1,6 +1,5 @@
 from playwright.sync_api import expect
 
-from core.examples.trial import trial_file
 from tests.browser.driving import (
     chart_texts,
     choose,
@@ -12,6 +11,7 @@ from tests.browser.driving import (
     upload,
 )
 from tests.real_data import real_file
+from undercurrent.examples.trial import trial_file
 
 
 def test_upload_fit_forecast_and_flatten(browser, server):

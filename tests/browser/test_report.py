@@ -4,18 +4,18 @@ from importlib.metadata import version
 
 from playwright.sync_api import expect
 
-from core.examples.networks import example_network
-from core.rbn.network import Network
-from core.rbn.scenario import Scenario
-from core.report.sections import Contents, report
-from core.ssm.cohort import Cohort
-from core.ssm.fit import Settings
-from core.ssm.metrics import Plan
-from core.workspace.jobs import Job
-from core.workspace.saved_analysis import SavedAnalysis
-from core.workspace.store import Workspace
-from core.workspace.worker import run
 from tests.browser.driving import SCREENSHOTS, new_page, press
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.report.sections import Contents, report
+from undercurrent.ssm.cohort import Cohort
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.validation.metrics import Plan
+from undercurrent.workspace.jobs import Job
+from undercurrent.workspace.saved_analysis import SavedAnalysis
+from undercurrent.workspace.store import Workspace
+from undercurrent.workspace.worker import run
 
 MARKUP = "=</script><img src=x onerror=document.title=1>"
 

@@ -4,10 +4,10 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from core.examples.trial import simulated_trial
-from core.ssm.fit import Settings
-from core.workspace.store import Workspace
 from tests.browser.driving import Server, go_to, new_page, press, upload
+from undercurrent.examples.trial import simulated_trial
+from undercurrent.ssm.fit import Settings
+from undercurrent.workspace.store import Workspace
 
 
 def test_the_server_listens_on_this_machine_only(server):

@@ -6,10 +6,10 @@ import json
 
 from playwright.sync_api import expect
 
-from core.examples.networks import example_network
-from core.examples.trial import simulated_trial
-from core.rbn.json_format import to_json
 from tests.browser.driving import click_bar, go_to, new_page, press, screenshot, settle, upload
+from undercurrent.examples.networks import example_network
+from undercurrent.examples.trial import simulated_trial
+from undercurrent.rbn.json_format import to_json
 
 MARKUP = "=<b>x</b> **y** [z](/z) ![i](/i) :red[r] :smile: $m$ `c`"
 MADE_BY_MARKUP = "a[href$='/z'], img[src$='/i'], .katex, code, .stMarkdownColoredText"

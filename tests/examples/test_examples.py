@@ -1,8 +1,8 @@
-from core.examples import TRIAL_SCORES
-from core.examples.trial import BIOMARKERS, simulated_trial, template_file
-from core.ssm.intake.reading import read_cohort
-from core.ssm.scales import known_scale
-from core.tables.reading import read_table
+from undercurrent.examples import TRIAL_SCORES
+from undercurrent.examples.trial import BIOMARKERS, simulated_trial, template_file
+from undercurrent.ssm.intake.reading import read_cohort
+from undercurrent.ssm.scales import known_scale
+from undercurrent.tables.reading import read_table
 
 
 def test_the_trial_has_the_papers_design():

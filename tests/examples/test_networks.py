@@ -2,20 +2,20 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from core.errors import InputError
-from core.examples.networks import example_network, example_spec, template
-from core.rbn.learning.adapting import adapt, outside_patients
-from core.rbn.learning.learn import learn
-from core.rbn.learning.patients import gather, settle
-from core.rbn.learning.validation import validate
-from core.rbn.learning.verdicts import COX, COX_TOP, HELD_OUT, NETWORK, OUTSIDE
-from core.rbn.network import Network
-from core.rbn.outcome import Outcome
-from core.rbn.scenario import Scenario
-from core.rbn.scoring import score_patients
-from core.rbn.uncertainty import interval
-from core.tables.reading import read_table
 from tests.real_data import real_file, real_tables
+from undercurrent.errors import InputError
+from undercurrent.examples.networks import example_network, example_spec, template
+from undercurrent.rbn.learning.adapting import adapt, outside_patients
+from undercurrent.rbn.learning.learn import learn
+from undercurrent.rbn.learning.patients import gather, settle
+from undercurrent.rbn.learning.validation import validate
+from undercurrent.rbn.learning.verdicts import COX, COX_TOP, HELD_OUT, NETWORK, OUTSIDE
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.rbn.scoring import score_patients
+from undercurrent.rbn.uncertainty import interval
+from undercurrent.tables.reading import read_table
 
 SOURCES = {
     "tcga-breast": ("tcga_brca", "joined_one_row_per_patient.csv", "DDRscores.txt"),
@@ -95,7 +95,9 @@ def test_the_response_and_its_genes_reach_survival_with_an_interval(finding):
 
 @pytest.mark.parametrize("name", ["tcga-breast", "tcga-glioma"])
 def test_concordance_keeps_up_with_cox(name, monkeypatch):
-    monkeypatch.setattr("core.rbn.learning.validation.MAX_PEERS", 0)  # no flat network: it is slow
+    monkeypatch.setattr(
+        "undercurrent.rbn.learning.validation.MAX_PEERS", 0
+    )  # no flat network: it is slow
     spec, patients = ready(name)
     outside = None
     if name == "tcga-breast":

@@ -3,18 +3,18 @@ from itertools import combinations
 import plotly.graph_objects as go
 import pytest
 
-from core.examples.networks import example_network
-from core.figures.cohort import course, trajectories
-from core.figures.fan import chance_bars, fan_chart
-from core.figures.graph_layout import WIDTH, lay_out
-from core.figures.network import flattening_figure, levels_figure, net_figure
-from core.figures.style import ORANGE
-from core.rbn.flattening import as_net, flatten
-from core.rbn.model import Place
-from core.rbn.network import Network
-from core.ssm.outcomes import cohort_outcomes, modelled_course, observed_course
-from core.words import percent
 from tests.rbn.brute_force import random_rbn
+from undercurrent.examples.networks import example_network
+from undercurrent.figures.cohort import course, trajectories
+from undercurrent.figures.fan import chance_bars, fan_chart
+from undercurrent.figures.graph_layout import WIDTH, lay_out
+from undercurrent.figures.network import flattening_figure, levels_figure, net_figure
+from undercurrent.figures.style import ORANGE
+from undercurrent.rbn.flattening import as_net, flatten
+from undercurrent.rbn.model import Place
+from undercurrent.rbn.network import Network
+from undercurrent.ssm.forecast.outcomes import cohort_outcomes, modelled_course, observed_course
+from undercurrent.words import percent
 
 
 def valid(figure):

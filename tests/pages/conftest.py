@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from core.ssm import fitting
-from core.workspace.saved_fit import cohort_key
-from core.workspace.worker import run
 from pages.shared import address, libraries, server
+from undercurrent.ssm import fitting
+from undercurrent.workspace.saved_fit import cohort_key
+from undercurrent.workspace.worker import run
 
 FITS, FIT_COHORT = {}, fitting.fit_cohort
 

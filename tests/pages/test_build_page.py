@@ -1,8 +1,8 @@
 import pytest
 
-from core.tables.export import to_csv
 from tests.pages.driving import headline, labelled, press, shown, upload
 from tests.rbn.learning import simulated
+from undercurrent.tables.export import to_csv
 
 
 def step(app, name):

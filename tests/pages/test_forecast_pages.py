@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from core.ssm.fit import Settings
-from core.workspace.jobs import Job
-from core.workspace.store import Workspace
-from core.workspace.worker import run
 from tests.pages.driving import headline, labelled, press, shown, upload
 from tests.real_data import real_cohort
+from undercurrent.ssm.fit import Settings
+from undercurrent.workspace.jobs import Job
+from undercurrent.workspace.store import Workspace
+from undercurrent.workspace.worker import run
 
 
 def forecast(app):

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from core.rbn.json_format import to_json
 from tests.benchmarks.shapes import nested, wide
 from tests.pages.driving import headline, labelled, shown, upload
 from tests.rbn.brute_force import random_rbn
+from undercurrent.rbn.json_format import to_json
 
 
 def test_levels_opens_a_variables_nets_side_by_side(open_page):

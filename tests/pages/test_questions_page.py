@@ -1,9 +1,9 @@
 import pytest
 
-from core.rbn.json_format import to_json
 from tests.pages.driving import headline, labelled, press, shown, upload
 from tests.rbn.brute_force import sharing_rbn
 from tests.rbn.building import beneath_two_coins, many_mechanisms, ordinary
+from undercurrent.rbn.json_format import to_json
 
 
 def add(app, name, state, kind="is known"):

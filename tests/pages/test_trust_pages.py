@@ -2,16 +2,16 @@ import shutil
 
 import pytest
 
-from core.rbn.network import Network
-from core.ssm.fit import MODELS, Settings
-from core.ssm.metrics import Plan
-from core.workspace.jobs import Job
-from core.workspace.saved_analysis import SavedAnalysis
-from core.workspace.store import Workspace
-from core.workspace.worker import run
 from pages.shared.forecasting.loaded import load
 from tests.pages.driving import headline, labelled, press, shown
 from tests.workspace.test_stored_formats import SECOND
+from undercurrent.rbn.network import Network
+from undercurrent.ssm.fit import MODELS, Settings
+from undercurrent.ssm.validation.metrics import Plan
+from undercurrent.workspace.jobs import Job
+from undercurrent.workspace.saved_analysis import SavedAnalysis
+from undercurrent.workspace.store import Workspace
+from undercurrent.workspace.worker import run
 
 
 def show(app, name):
@@ -37,7 +37,7 @@ def test_validation_is_one_button_and_goes_with_its_fit(open_page, trial):
 
 @pytest.mark.parametrize("model", MODELS[:2])
 def test_the_checks_and_a_changed_prior(open_page, trial, model, monkeypatch):
-    monkeypatch.setattr("core.ssm.checks.RECOVERIES", 2)
+    monkeypatch.setattr("undercurrent.ssm.validation.checks.RECOVERIES", 2)
     run(Job(Workspace().request_fit(trial, Settings(model=model))))
     app = press(show(open_page("fit"), "Does it behave like the data?"), "Run the checks")
     assert "it finds the truth" in shown(app.markdown)

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 from scipy import special
 
-from core.rbn.model import ABSENT, RBN, TOP, About, Net, Place, Table, Variable
+from undercurrent.rbn.model import ABSENT, RBN, TOP, About, Net, Place, Table, Variable
 
 SHARED = {}  # for an RBN, the rule of each variable that has several superiors
 

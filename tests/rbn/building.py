@@ -5,9 +5,9 @@ from graphlib import TopologicalSorter
 import numpy as np
 import pandas as pd
 
-from core.rbn.checks import check
-from core.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
 from tests.rbn.brute_force import random_net
+from undercurrent.rbn.checks import check
+from undercurrent.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
 
 
 def ordinary(tables):

@@ -1,14 +1,20 @@
 import numpy as np
 import pytest
 
-from core.examples.networks import example_network
-from core.rbn import questions
-from core.rbn.control import NO_PATH, ONLY_OBSERVING, READINGS, intervene, rank_interventions
-from core.rbn.network import ImpossibleEvidence, Network
-from core.rbn.outcome import Outcome
-from core.rbn.trails import settable
 from tests.rbn import brute_force as brute
 from tests.rbn.building import ordinary
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn import questions
+from undercurrent.rbn.control import (
+    NO_PATH,
+    ONLY_OBSERVING,
+    READINGS,
+    intervene,
+    rank_interventions,
+)
+from undercurrent.rbn.network import ImpossibleEvidence, Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.trails import settable
 
 PAPER = Network(example_network("paper"))
 B1 = Outcome("B", ("b1",))

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from core.errors import InputError
-from core.examples.networks import example_network
-from core.rbn.editing import add_arrow, remove_arrow, reverse_arrow, set_table
-from core.rbn.model import TOP, Place
-from core.rbn.network import Network
-from core.rbn.outcome import Outcome
-from core.rbn.scenario import Scenario
-from core.rbn.uncertainty import interval
+from undercurrent.errors import InputError
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.editing import add_arrow, remove_arrow, reverse_arrow, set_table
+from undercurrent.rbn.model import TOP, Place
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.rbn.uncertainty import interval
 
 PAPER, A1 = Network(example_network("paper")), Place("A", "a1")
 

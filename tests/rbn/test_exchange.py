@@ -6,17 +6,17 @@ import numpy as np
 import pyagrum
 import pytest
 
-from core.errors import InputError
-from core.examples.networks import example_network
-from core.rbn.exchange import FORMATS
-from core.rbn.files import read_network, write_network
-from core.rbn.flattening import flatten
-from core.rbn.json_format import from_json, to_json
-from core.rbn.model import RBN, TOP, About, Net, Table, Variable
-from core.rbn.network import Network
-from core.rbn.ordinary import flattening_as_ordinary, whole_as_ordinary
 from tests.rbn import brute_force as brute
 from tests.real_data import real_file
+from undercurrent.errors import InputError
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.exchange import FORMATS
+from undercurrent.rbn.files import read_network, write_network
+from undercurrent.rbn.flattening import flatten
+from undercurrent.rbn.json_format import from_json, to_json
+from undercurrent.rbn.model import RBN, TOP, About, Net, Table, Variable
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.ordinary import flattening_as_ordinary, whole_as_ordinary
 
 STANDARD = ["alarm.bif", "alarm.xdsl", "asia.bif", "asia.net", "dog.bifxml", "hepar2.bif"]
 STANDARD += ["sachs.bif", "andes.bif.gz", "pigs.bif.gz", "munin.bif.gz"]

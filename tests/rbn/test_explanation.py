@@ -3,18 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from core.examples.networks import example_network
-from core.rbn import questions
-from core.rbn.explanation import explain_backwards, explain_downwards, impacts
-from core.rbn.explanation import most_probable_explanation as likeliest_story
-from core.rbn.model import Net, Table
-from core.rbn.network import Network
-from core.rbn.outcome import Outcome
-from core.rbn.prediction import joint_chances, likeliest_flattenings
-from core.rbn.sensitivity import measurements, sensitive_entries
-from core.rbn.trails import strongest_trail
 from tests.rbn import brute_force as brute
 from tests.rbn.building import many_mechanisms, ordinary
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn import questions
+from undercurrent.rbn.explanation import explain_backwards, explain_downwards, impacts
+from undercurrent.rbn.explanation import most_probable_explanation as likeliest_story
+from undercurrent.rbn.model import Net, Table
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.prediction import joint_chances, likeliest_flattenings
+from undercurrent.rbn.sensitivity import measurements, sensitive_entries
+from undercurrent.rbn.trails import strongest_trail
 
 PAPER = Network(example_network("paper"))
 
@@ -93,7 +93,7 @@ def test_slopes_match_nudging_the_tables(seed):
 
 
 def test_a_search_of_many_flattenings_is_right_whenever_it_says_so(monkeypatch):
-    monkeypatch.setattr("core.rbn.prediction.SEARCH_WIDTH", 4)
+    monkeypatch.setattr("undercurrent.rbn.prediction.SEARCH_WIDTH", 4)
     proofs = set()
     for seed in range(12):
         network = Network(many_mechanisms(10, seed))

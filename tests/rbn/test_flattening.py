@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.errors import InputError
-from core.examples.networks import example_network
-from core.rbn.flattening import flatten
-from core.rbn.network import Network
 from tests.rbn import brute_force as brute
+from undercurrent.errors import InputError
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.flattening import flatten
+from undercurrent.rbn.network import Network
 
 
 def test_the_papers_flattenings():

@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from core.errors import InputError
-from core.examples.networks import example_network
-from core.rbn.json_format import from_json, to_json
-from core.rbn.network import Network
 from tests.rbn.brute_force import random_rbn
+from undercurrent.errors import InputError
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.json_format import from_json, to_json
+from undercurrent.rbn.network import Network
 
 
 def paper():

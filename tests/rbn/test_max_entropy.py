@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from core.rbn.checks import check
-from core.rbn.max_entropy import Infeasible
-from core.rbn.network import Network, nearest_fit
 from tests.rbn.building import beneath_two_coins
+from undercurrent.rbn.checks import check
+from undercurrent.rbn.max_entropy import Infeasible
+from undercurrent.rbn.network import Network, nearest_fit
 
 
 def x1_given_a_and_m(network):

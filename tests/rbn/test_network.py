@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from core.errors import InputError
-from core.examples.networks import example_network
-from core.rbn.checks import check
-from core.rbn.network import ImpossibleEvidence, Network
 from tests.rbn import brute_force as brute
 from tests.rbn.building import grid, ordinary
+from undercurrent.errors import InputError
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.checks import check
+from undercurrent.rbn.network import ImpossibleEvidence, Network
 
 PAPER = Network(example_network("paper"))
 
@@ -47,7 +47,7 @@ def test_answers_match_enumeration(seed):
 
 def test_a_batch_gives_each_rows_own_answer(monkeypatch):
     network, rng = Network(brute.random_rbn(3)), np.random.default_rng(0)
-    monkeypatch.setattr("core.rbn.engine.BATCH_ENTRIES", 3 * network.engine.tree.entries)
+    monkeypatch.setattr("undercurrent.rbn.engine.BATCH_ENTRIES", 3 * network.engine.tree.entries)
     batch = {name: rng.random((7, len(network.rbn.states[name]))) for name in "BEH"}
     batch["B"][2] = 0
     marginals, logs = network.engine.marginals(batch)

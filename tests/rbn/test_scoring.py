@@ -1,12 +1,12 @@
 import pytest
 
-from core.errors import InputError
-from core.examples.networks import example_network
-from core.rbn.network import Network
-from core.rbn.outcome import Outcome
-from core.rbn.scoring import score_patients
-from core.tables.reading import read_table
 from tests.rbn.building import ordinary
+from undercurrent.errors import InputError
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.scoring import score_patients
+from undercurrent.tables.reading import read_table
 
 PAPER, B1 = Network(example_network("paper")), Outcome("B", ("b1",))
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from core.errors import InputError
-from core.ssm.covariates import design_matrix, plan_covariates
+from undercurrent.errors import InputError
+from undercurrent.ssm.covariates import design_matrix, plan_covariates
 
 BASELINE = pd.DataFrame(
     {

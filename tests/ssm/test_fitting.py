@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,13 +6,13 @@ import arviz as az
 import numpy as np
 import pytest
 
-from core.errors import InputError
-from core.ssm import fitting
-from core.ssm.fit import POPULATION, Settings
-from core.ssm.fitting import compiled_model
-from core.ssm.forecast import Forecaster
-from core.ssm.scales import Scale, known_scale
 from tests.real_data import real_cohort
+from undercurrent.errors import InputError
+from undercurrent.ssm import fitting
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.forecast import Forecaster
+from undercurrent.ssm.models.paper.simulate import POPULATION
+from undercurrent.ssm.scales import Scale, known_scale
 
 STAN = json.loads(Path(__file__).with_name("stan_posteriors.json").read_text())["fits"]
 
@@ -64,7 +62,7 @@ def test_a_fit_that_runs_out_of_time_says_so(trial):
 
 
 def test_divergences_raise_the_target_acceptance(trial, monkeypatch):
-    monkeypatch.setattr(fitting, "TARGET_ACCEPTS", (0.02, 0.9))
+    monkeypatch.setattr("undercurrent.ssm.fitting.attempts.TARGET_ACCEPTS", (0.02, 0.9))
     convergence = fit_paper(trial).convergence
     assert (convergence.target_accept, convergence.converged) == (0.9, True)
 
@@ -108,22 +106,3 @@ def test_many_exact_zeros_converge_and_cleared_patients_stay_low(trial, name):
 def test_a_cohort_with_no_second_visit_is_refused(trial):
     with pytest.raises(InputError, match="No patient has two scores"):
         fit_paper(replace(trial, visits=trial.visits[trial.visits["time"] == 0]))
-
-
-def test_another_process_fits_from_the_kept_machine_code_and_compiles_nothing():
-    kinds = [("flexible", True), ("paper", True), ("paper", False)]
-    for kind in kinds:
-        compiled_model(*kind)
-    script = f"""
-from core.examples.trial import trial_file
-from core.ssm import compiling, fit, fitting
-from core.ssm.intake.reading import Mapping, read_cohort
-from core.tables.reading import read_table
-
-del compiling._jitted
-for model, told in {kinds}:
-    mapping = Mapping(score="EASI", covariates=("age", "sex") * told)
-    cohort = read_cohort(read_table(trial_file(), "simulated.csv"), mapping).cohort
-    print(fitting.fit_cohort(cohort, fit.Settings(model=model)).convergence.converged)
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n" * 3

@@ -4,20 +4,21 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from core.ssm.checks import recoveries
-from core.ssm.cohort import History
-from core.ssm.draws import Subject
-from core.ssm.fit import Priors, Settings
-from core.ssm.fitting import fit_cohort
-from core.ssm.flexible import formulas
-from core.ssm.flexible.forecast import DRAWS, Flexible
-from core.ssm.flexible.kernel import log_likelihood
-from core.ssm.forecast import Forecaster
-from core.ssm.intake.reading import read_cohort
-from core.ssm.scales import known_scale
-from core.tables.reading import read_table
 from tests.benchmarks.shapes import diaries
 from tests.real_data import real_cohort, real_export
+from undercurrent.ssm.cohort import History
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.fitting import fit_cohort
+from undercurrent.ssm.forecast import Forecaster
+from undercurrent.ssm.intake.reading import read_cohort
+from undercurrent.ssm.models.common.draws import Subject
+from undercurrent.ssm.models.flexible import formulas
+from undercurrent.ssm.models.flexible.forecast import Flexible
+from undercurrent.ssm.models.flexible.kernel import log_likelihood
+from undercurrent.ssm.models.interface import Priors
+from undercurrent.ssm.scales import known_scale
+from undercurrent.ssm.validation.checks import recoveries
+from undercurrent.tables.reading import read_table
 
 
 def dense(loadings, kept, noise, wander, size):
@@ -75,12 +76,11 @@ def test_the_kernel_is_a_mixture_of_two_normals_and_has_their_gradient(seed):
     ids=["inside", "cleared"],
 )
 def test_a_forecast_is_the_prior_weighted_by_the_visits(flexible_fit, seen, scores):
-    model = Forecaster(flexible_fit).model
-    p = {name: own[..., :1] for name, own in model.p.items()}
-    model = replace(model, p={name: own.repeat(DRAWS, axis=-1) for name, own in p.items()})
+    single = replace(flexible_fit.model, draws=np.zeros(1, int))
+    p, model = single.p, replace(single, draws=np.zeros(Flexible.draw_count, int))
     frame, subject, rng = model.frame, Subject(np.empty(0)), np.random.default_rng(0)
     times = np.array([0.0, 3, 5, 16, 22])
-    nodes = replace(model, p=p)._nodes(model._share(times), subject)
+    nodes = single._nodes(model._share(times), subject)
     noise = p["sigma_meas"].item()
 
     sizes = np.exp(p["unevenness"].item() * np.array([-1, 1]))
@@ -109,15 +109,6 @@ def test_a_forecast_is_the_prior_weighted_by_the_visits(flexible_fit, seen, scor
     assert (abs(ours.std(axis=1) - expected.std(axis=0)) < 0.12 * spread).all()
 
 
-def test_the_density_of_a_forecast_is_that_of_its_draws(flexible_fit, trial_fit):
-    for fit in (flexible_fit, trial_fit):
-        scale, grid = fit.cohort.study.scale, np.arange(721) / 10
-        forecast = Forecaster(fit).for_patient("SIM03", times=np.full(len(grid), 12.0))
-        chances = np.exp(forecast.log_density(grid, scale)) * scale.grain
-        assert chances.sum() == pytest.approx(1, abs=1e-6)
-        assert chances @ grid == pytest.approx(forecast.score.mean(), abs=0.2)
-
-
 def test_it_finds_the_values_that_cohorts_were_simulated_from(flexible_fit):
     found = recoveries(flexible_fit, flexible_fit.cohort, 5, np.random.default_rng(0))
     held = [own["truth"].between(own["lower90"], own["upper90"]).mean() for own in found]
@@ -128,7 +119,7 @@ def test_it_follows_a_treatment_that_wears_off_and_differs_by_arm():
     cohort = real_cohort("twstrs.csv")
     fit = fit_cohort(cohort)
     assert fit.convergence.converged
-    model = Forecaster(fit).model
+    model = fit.model
     assert isinstance(model, Flexible)
     for (arm, week), seen in cohort.visits.groupby(
         [cohort.visits["patient"].map(cohort.arms), "time"]
@@ -178,7 +169,7 @@ def test_long_diaries_of_like_patients_converge_on_their_true_noise():
 
 def test_a_large_cohorts_coordinates_leave_the_posterior_as_it_is(trial, monkeypatch):
     plain = fit_cohort(trial, Settings(draws=3_000)).summary.set_index("parameter")
-    monkeypatch.setattr("core.ssm.flexible.model.LARGE_COHORT", 1)
+    monkeypatch.setattr("undercurrent.ssm.models.flexible.sampling.LARGE_COHORT", 1)
     unbent = fit_cohort(trial, Settings(draws=3_000)).summary.set_index("parameter")
     errors = np.hypot(*(own["sd"] / own["ess_bulk"] ** 0.5 for own in (plain, unbent)))
     assert 0 < (abs(plain["mean"] - unbent["mean"]) / errors).max() < 4

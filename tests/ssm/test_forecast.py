@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from core.errors import InputError
-from core.examples.trial import FILE_NAME, trial_file, trial_mapping
-from core.ssm.cohort import History, Study
-from core.ssm.fit import Settings
-from core.ssm.fitting import fit_cohort
-from core.ssm.forecast import Forecaster
-from core.ssm.intake.reading import read_cohort
-from core.ssm.paper.forecast import ISLANDS, Patient, Population
-from core.ssm.scales import Scale
-from core.tables.reading import read_table
+from undercurrent.errors import InputError
+from undercurrent.examples.trial import FILE_NAME, trial_file, trial_mapping
+from undercurrent.ssm.cohort import History, Study
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.fitting import fit_cohort
+from undercurrent.ssm.forecast import Forecaster
+from undercurrent.ssm.intake.reading import read_cohort
+from undercurrent.ssm.models.paper.patient import Patient, Population
+from undercurrent.ssm.scales import Scale
+from undercurrent.tables.reading import read_table
 
-SPAN, LAST_STEP = 28.0, 4
+SPAN, LAST_STEP, ISLANDS = 28.0, 4, 512
 
 
 def on_a_grid(truth, visits, time):
@@ -157,10 +157,10 @@ def test_covariates_steer_a_new_patients_forecast():
     ("times", "scores", "message"),
     [
         ([0], [73], "runs from 0 to 72"),
-        ([0], [np.nan], "runs from 0 to 72"),
-        ([-2], [5], "between week 0"),
+        ([0], [np.nan], "a time and a score"),
+        ([-2], [5], "week 0 or later"),
         ([1e9], [5], "between week 0"),
-        ([2, 2], [5, 6], "same week"),
+        ([2, 2], [5, 6], "same time"),
         ([], [], "at least one visit"),
     ],
 )

@@ -5,10 +5,10 @@ from datetime import date, timedelta
 
 import pytest
 
-from core.errors import InputError, Question
-from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import read_cohort
-from core.tables.reading import read_table
+from undercurrent.errors import InputError, Question
+from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.ssm.intake.reading import read_cohort
+from undercurrent.tables.reading import read_table
 
 CLEAN = """patient,week,EASI,sex,TARC
 Åse,0,20.5,f,1200.5

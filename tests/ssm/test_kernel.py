@@ -3,22 +3,22 @@
 The change of variables is rebuilt here from dense matrices, and differentiated by complex steps.
 """
 
-import ctypes
-
 import numpy as np
 import pandas as pd
 import pytest
 from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import special
 
-from core.ssm.cohort import Cohort, Study
-from core.ssm.fit import Priors
-from core.ssm.fitting import compiled_model
-from core.ssm.paper import model as paper
-from core.ssm.paper import vector_math
-from core.ssm.paper.nodes import LANES
-from core.ssm.scales import Scale
 from tests.ssm.plain_model import node_times, readable_model, wall_unit
+from undercurrent.ssm.cohort import Cohort, Study
+from undercurrent.ssm.models.common.compiling import log_density
+from undercurrent.ssm.models.interface import Priors, Problem
+from undercurrent.ssm.models.paper import model as paper
+from undercurrent.ssm.models.paper import vector_math
+from undercurrent.ssm.models.paper.forecast import Paper
+from undercurrent.ssm.models.paper.nodes import LANES
+from undercurrent.ssm.models.paper.sampling import compiled_paper, paper_data
+from undercurrent.ssm.scales import Scale
 
 LAST_STEP = 3
 
@@ -39,15 +39,8 @@ def model_data(series, span, design):
     study = Study(name="", scale=Scale(name="", low=0, high=span, resolution=1e-15), step=1)
     visits = pd.DataFrame(rows, columns=["patient", "time", "score"])
     cohort = Cohort(study, visits, pd.DataFrame(index=visits["patient"].unique()))
-    return paper.paper_data(cohort, Priors(), design, np.zeros(design.shape[1]))
-
-
-def compiled_density(model, point):
-    gradient, logp = np.empty_like(point), np.empty(1)
-    arrays = (point, gradient, logp, model.user_data)
-    pointers = [array.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for array in arrays]
-    assert model.compiled_logp_func.ctypes(len(point), *pointers) == 0
-    return logp[0], gradient
+    problem = Problem(cohort, Priors(), design, np.zeros(design.shape[1]))
+    return paper_data(problem, Paper.prior_values(cohort, Priors()))
 
 
 def cholesky(matrix):
@@ -152,7 +145,7 @@ def test_density_and_gradient_are_the_plain_models(patients, span, off_grid, cov
         rng.normal(size=(patients, covariates)),
     )
     data, sizes = model_data(series, span, design)
-    fast = compiled_model("paper", bool(covariates)).with_data(data, sizes)
+    fast = compiled_paper(bool(covariates)).with_data(data, sizes)
     plain = remove_value_transforms(readable_model(series, LAST_STEP, span, design))
     names = [value.name for value in plain.value_vars]
     evaluate = plain.compile_fn([plain.logp(), plain.dlogp()], mode="FAST_COMPILE")
@@ -172,7 +165,7 @@ def test_density_and_gradient_are_the_plain_models(patients, span, off_grid, cov
         assert np.linalg.slogdet(jacobian[:, :-1])[1] == pytest.approx(flat[-1].real, abs=1e-8)
 
         plain_logp, plain_gradient = evaluate({name: np.real(values[name]) for name in names})
-        logp, gradient = compiled_density(fast, point)
+        logp, gradient = log_density(fast, point)
         # The sampler's sigma_inf has a sign, and each sign has half of the mass.
         assert logp + np.log(2) == pytest.approx(plain_logp + flat[-1].real, abs=1e-8, rel=0)
         np.testing.assert_allclose(
@@ -183,11 +176,11 @@ def test_density_and_gradient_are_the_plain_models(patients, span, off_grid, cov
 def test_the_sign_of_sigma_inf_does_not_matter():
     rng = np.random.default_rng(0)
     data = model_data(random_series(rng, 4, 72, True), 72.0, np.empty((4, 0)))
-    model = compiled_model("paper", False).with_data(*data)
+    model = compiled_paper(False).with_data(*data)
     point = rng.normal(size=model.n_dim)
     mirrored = point.copy()
     mirrored[[3, 10, 11, 12, 13]] *= -1
-    assert compiled_density(model, mirrored)[0] == pytest.approx(compiled_density(model, point)[0])
+    assert log_density(model, mirrored)[0] == pytest.approx(log_density(model, point)[0])
 
 
 def test_vector_math_agrees_with_scipy():

@@ -2,12 +2,12 @@
 
 import pytest
 
-from core.errors import InputError, Question
-from core.ssm.fit import Settings
-from core.ssm.intake.mapping import Mapping, mapping_from_json, mapping_to_json
-from core.ssm.intake.reading import Source, read_cohort
-from core.tables.reading import read_tables
-from core.workspace.store import Workspace
+from undercurrent.errors import InputError, Question
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.intake.mapping import Mapping, mapping_from_json, mapping_to_json
+from undercurrent.ssm.intake.reading import Source, read_cohort
+from undercurrent.tables.reading import read_tables
+from undercurrent.workspace.store import Workspace
 
 
 def read(*texts, **mapping):

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from core.ssm.cohort import Cohort, Study
-from core.ssm.draws import measure
-from core.ssm.forecast import Forecast, Forecaster
-from core.ssm.outcomes import cohort_outcomes, observed_course, outcomes
-from core.ssm.paper.simulate import Truth, simulate_paths
-from core.ssm.scales import Scale, known_scale
+from undercurrent.ssm.cohort import Cohort, Study
+from undercurrent.ssm.forecast import Forecast, Forecaster
+from undercurrent.ssm.forecast.outcomes import cohort_outcomes, observed_course, outcomes
+from undercurrent.ssm.models.common.draws import measure
+from undercurrent.ssm.models.paper.simulate import Truth, simulate_paths
+from undercurrent.ssm.scales import Scale, known_scale
 
 
 def at_one_time(scale, scores, baseline, change):

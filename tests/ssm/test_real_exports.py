@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
-from core.errors import Question
-from core.tables.reading import read_table
 from tests.real_data import real_cohort, real_export, real_file
+from undercurrent.errors import Question
+from undercurrent.tables.reading import read_table
 
 ECZEMA = "eczema/biomap_phenotype_all_visit.csv"
 

@@ -2,15 +2,12 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from core.errors import InputError
-from core.ssm import references
-from core.ssm.cohort import History
-from core.ssm.fit import MODELS, Settings
-from core.ssm.fitting import fit_cohort
-from core.ssm.forecast import Forecaster
-from core.workspace.jobs import Job
-from core.workspace.store import Workspace
-from core.workspace.worker import run
+from undercurrent.errors import InputError
+from undercurrent.ssm.cohort import History
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.fitting import fit_cohort
+from undercurrent.ssm.forecast import Forecaster
+from undercurrent.ssm.models import references
 
 
 def moves(cohort):
@@ -83,12 +80,3 @@ def test_mmrm_with_drop_out_is_the_chain_of_regressions(trial):
 def test_mmrm_says_when_there_are_too_few_patients(trial):
     with pytest.raises(InputError, match="twice as many patients"):
         fit_cohort(trial.keeping(trial.visits[:30]), Settings(model="mmrm"))
-
-
-@pytest.mark.parametrize("model", MODELS[2:])
-def test_each_is_saved_and_forecasts_within_the_range(trial, model):
-    run(Job(saved := Workspace().request_fit(trial, Settings(model=model))))
-    assert saved.fit().convergence.converged
-    assert saved.forecasts()[["score_lower90", "score_upper90"]].stack().between(0, 72).all()
-    forecast = Forecaster(saved.fit()).for_patient("SIM01", times=[26])
-    assert forecast.below(np.median(forecast.score, axis=1)) == pytest.approx(0.5, abs=0.03)

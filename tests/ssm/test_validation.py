@@ -4,22 +4,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.examples.trial import EFFECTS, simulated_trial, trial_mapping
-from core.ssm import metrics, validation
-from core.ssm.cohort import History
-from core.ssm.draws import Forecast
-from core.ssm.dropout import drop_out
-from core.ssm.effects import effects
-from core.ssm.fit import MODELS, Settings
-from core.ssm.fitting import fit_cohort
-from core.ssm.forecast import Forecaster
-from core.ssm.intake.reading import read_cohort
-from core.ssm.metrics import Plan
-from core.ssm.validation import validate
-from core.tables.export import to_csv
-from core.tables.reading import read_table
 from tests.benchmarks.forecasts import next_visit_summary
 from tests.real_data import real_cohort
+from undercurrent.examples.trial import EFFECTS, simulated_trial, trial_mapping
+from undercurrent.ssm.cohort import History
+from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.fitting import fit_cohort
+from undercurrent.ssm.forecast import Forecaster
+from undercurrent.ssm.intake.reading import read_cohort
+from undercurrent.ssm.models import MODELS
+from undercurrent.ssm.models.common.draws import Forecast
+from undercurrent.ssm.trials.dropout import drop_out
+from undercurrent.ssm.trials.effects import effects
+from undercurrent.ssm.validation import folds, metrics
+from undercurrent.ssm.validation.folds import cross_validate
+from undercurrent.ssm.validation.metrics import Plan
+from undercurrent.tables.export import to_csv
+from undercurrent.tables.reading import read_table
 
 FORECASTS = ["lower90", "median", "mean", "upper90"]
 
@@ -47,12 +48,10 @@ def test_nothing_after_a_cut_off_changes_its_forecasts(model, refit):
                 age=cohort.baseline["age"].mask(cohort.baseline.index == held_out[1], 99)
             ),
         )
-    settings, cutoff = validation._quick(Settings(), model), 4.0 if refit else None
+    settings, cutoff = folds._quick(Settings(), model), 4.0 if refit else None
     one, two = (
         pd.DataFrame(
-            validation._run(
-                validation._Job(model, settings, own, 1, held_out, held_out[:1], cutoff)
-            )
+            folds._run(folds._Job(model, settings, own, 1, held_out, held_out[:1], cutoff))
         ).query("cutoff <= 4")
         for own in (cohort, changed)
     )
@@ -63,7 +62,7 @@ def test_nothing_after_a_cut_off_changes_its_forecasts(model, refit):
 def test_scores_match_their_definitions(trial):
     draws = np.random.default_rng(0).gamma(4, 3, (1, 500))
     forecast = Forecast(np.array([2.0]), draws, draws, lambda y: y / 72)
-    [row] = validation._scored(forecast, History(np.array([0, 2.0]), np.array([5, 9.0])), trial)
+    [row] = folds._scored(forecast, History(np.array([0, 2.0]), np.array([5, 9.0])), trial)
     assert row["crps"] == pytest.approx(abs(draws - 9).mean() - abs(draws - draws.T).mean() / 2)
     assert row["lpd"] == pytest.approx(-np.log(72))
     assert row["p_close"] == (abs(draws - 9) < 6.6).mean()
@@ -80,7 +79,7 @@ def test_a_learning_curve_takes_the_horizon_out(trial):
 
 def test_fitting_once_a_fold_agrees_with_refitting_at_each_cut_off(trial):
     cheap, full = (
-        validate(trial, Settings(), Plan(models=("paper",), folds=3, refit=refit))[0]
+        cross_validate(trial, Settings(), Plan(models=("paper",), folds=3, refit=refit))[0]
         for refit in (False, True)
     )
     both = pd.concat([cheap.assign(model="cheap"), full.assign(model="full")])
@@ -92,7 +91,7 @@ def test_fitting_once_a_fold_agrees_with_refitting_at_each_cut_off(trial):
 @pytest.mark.parametrize("model", ["flexible", "paper"])
 def test_intervals_cover_on_a_simulated_cohort(model):
     cohort = simulated(400, covariates=False)
-    scores, _ = validate(cohort, Settings(), Plan(models=(model,), folds=2))
+    scores, _ = cross_validate(cohort, Settings(), Plan(models=(model,), folds=2))
     [found] = metrics.summary(metrics.next_visits(scores), cohort.study.scale).itertuples()
     assert (found.coverage50, found.coverage90) == pytest.approx((0.5, 0.9), abs=0.03)
 
@@ -103,13 +102,13 @@ def test_two_strong_effects_among_thirty_rank_first_and_help():
     assert set(table["column"][:2]) == {f"{name} (pg/mL)" for name in EFFECTS}
     # The simulator adds this much a step, and keeps about 0.68 of it from one step to the next.
     assert table["effect"][0] == pytest.approx(EFFECTS["CCL17"] / 0.3, rel=0.35)
-    scores, _ = validate(cohort, Settings(), Plan(models=("flexible",), folds=3))
+    scores, _ = cross_validate(cohort, Settings(), Plan(models=("flexible",), folds=3))
     assert metrics.covariates_help(scores)[0]
 
 
 def test_covariates_with_no_effect_add_nothing():
     cohort = real_cohort("simulated_easi.csv", covariates=[f"x{j:02}" for j in range(1, 31)])
-    scores, _ = validate(cohort, Settings(), Plan(models=("flexible",), folds=3))
+    scores, _ = cross_validate(cohort, Settings(), Plan(models=("flexible",), folds=3))
     helps, sentence = metrics.covariates_help(scores)
     assert (helps, "add nothing" in sentence) == (False, True)
 
@@ -146,8 +145,8 @@ def test_drop_out_is_tied_to_scores_only_when_it_is():
 
 def test_a_large_cohort_runs_only_enough_folds_and_each_is_the_same(trial, monkeypatch):
     plan = Plan(models=("rw",))
-    every, _ = validate(trial, Settings(), plan)
-    monkeypatch.setattr("core.ssm.validation.ENOUGH_PATIENTS", 12)
-    some, _ = validate(trial, Settings(), plan)
+    every, _ = cross_validate(trial, Settings(), plan)
+    monkeypatch.setattr("undercurrent.ssm.validation.folds.ENOUGH_PATIENTS", 12)
+    some, _ = cross_validate(trial, Settings(), plan)
     assert some["patient"].nunique() == 12
     assert some.equals(every[every["fold"] <= 2])

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from core.tables.export import to_csv
+from undercurrent.tables.export import to_csv
 
 
 def test_a_formula_stays_text_and_a_number_stays_a_number():

@@ -6,13 +6,13 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from core.errors import InputError, Question
-from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import read_cohort
-from core.tables.reading import read_table, read_tables
-from core.tables.survival import to_died
-from core.tables.values import to_numbers
 from tests.tables.saving import FILES, workbook, written
+from undercurrent.errors import InputError, Question
+from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.ssm.intake.reading import read_cohort
+from undercurrent.tables.reading import read_table, read_tables
+from undercurrent.tables.survival import to_died
+from undercurrent.tables.values import to_numbers
 
 
 @pytest.mark.parametrize("kind", FILES)

@@ -1,12 +1,12 @@
 import pandas as pd
 import pytest
 
-from core.errors import InputError, Question
-from core.tables.barcodes import match
-from core.tables.merging import merge
-from core.tables.reading import read_table
-from core.tables.survival import to_died
 from tests.real_data import real_tables
+from undercurrent.errors import InputError, Question
+from undercurrent.tables.barcodes import match
+from undercurrent.tables.merging import merge
+from undercurrent.tables.reading import read_table
+from undercurrent.tables.survival import to_died
 
 CLINICAL = "PATIENT_ID,AGE\nTCGA-AA-0001,50\nTCGA-AA-0002,60\nTCGA-AA-0003,70\n"
 

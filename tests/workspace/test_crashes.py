@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from core.examples.networks import example_network
-from core.rbn.scenario import Scenario
-from core.ssm.fit import Settings
-from core.workspace import files
-from core.workspace.jobs import Job
-from core.workspace.store import Workspace
 from tests.workspace.test_stored_formats import SECOND
+from undercurrent.examples.networks import example_network
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.ssm.fit import Settings
+from undercurrent.workspace import files
+from undercurrent.workspace.jobs import Job
+from undercurrent.workspace.store import Workspace
 
 
 def save_everything(workspace, fit, forecasts):

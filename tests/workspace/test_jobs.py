@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from core.errors import InputError
-from core.ssm.fit import MAX_DRAWS, Settings
-from core.workspace.dispatcher import Dispatcher
-from core.workspace.files import atomically, write_text
-from core.workspace.jobs import WORKER_LOST, Job
-from core.workspace.store import Workspace
-from core.workspace.worker import run
+from undercurrent.errors import InputError
+from undercurrent.files import atomically, write_text
+from undercurrent.ssm.fit import MAX_DRAWS, Settings
+from undercurrent.workspace.dispatcher import Dispatcher
+from undercurrent.workspace.jobs import WORKER_LOST, Job
+from undercurrent.workspace.store import Workspace
+from undercurrent.workspace.worker import run
 
 LONG = Settings(model="paper", draws=MAX_DRAWS)
 

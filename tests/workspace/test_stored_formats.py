@@ -5,16 +5,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from core.rbn.learning.spec import spec_from_json
-from core.rbn.model import TOP
-from core.rbn.network import Network
-from core.rbn.outcome import Outcome
-from core.rbn.uncertainty import interval
-from core.ssm.forecast import Forecaster
-from core.ssm.intake.mapping import mapping_from_json
-from core.ssm.metrics import summary, verdict
-from core.workspace.saved_analysis import SavedAnalysis
-from core.workspace.store import Workspace
+from undercurrent.rbn.learning.spec import spec_from_json
+from undercurrent.rbn.model import TOP
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.uncertainty import interval
+from undercurrent.ssm.forecast import Forecaster
+from undercurrent.ssm.intake.mapping import mapping_from_json
+from undercurrent.ssm.validation.metrics import summary, verdict
+from undercurrent.workspace.saved_analysis import SavedAnalysis
+from undercurrent.workspace.store import Workspace
 
 FORMAT_1 = Path(__file__).with_name("stored") / "1"
 SECOND = FORMAT_1.with_name("2")  # fits and networks in format 2, and the first of the rest

@@ -4,11 +4,11 @@ import zipfile
 
 import pytest
 
-from core.errors import InputError
-from core.workspace.saved_analysis import SavedAnalysis
-from core.workspace.store import Workspace
-from core.workspace.study_file import MARK, pack, unpack
 from tests.workspace.test_stored_formats import SECOND
+from undercurrent.errors import InputError
+from undercurrent.workspace.saved_analysis import SavedAnalysis
+from undercurrent.workspace.store import Workspace
+from undercurrent.workspace.study_file import MARK, pack, unpack
 
 SOURCE = Workspace(SECOND)
 

@@ -4,14 +4,14 @@ from contextlib import suppress
 
 import streamlit as st
 
-from core.errors import InputError
-from core.rbn import questions, sentences
-from core.rbn.scenario import Scenario
 from pages.shared import state
 from pages.shared.asking.desk import Desk
 from pages.shared.asking.predict import show_movements
 from pages.shared.problems import guarded
 from pages.shared.text import md
+from undercurrent.errors import InputError
+from undercurrent.rbn import questions, sentences
+from undercurrent.rbn.scenario import Scenario
 
 NOW, NOTHING = "now", "nothing"
 

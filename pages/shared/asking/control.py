@@ -3,17 +3,17 @@
 import pandas as pd
 import streamlit as st
 
-from core.figures.answers import ranked_bars
-from core.rbn import sentences
-from core.rbn.control import READINGS, Reading, rank_interventions, side_by_side
-from core.rbn.network import Answer
-from core.rbn.scenario import Scenario
-from core.rbn.uncertainty import interval
-from core.words import percent
 from pages.shared.asking.desk import Desk
 from pages.shared.charts import chart
 from pages.shared.text import md
 from pages.shared.widgets import table_on_demand
+from undercurrent.figures.answers import ranked_bars
+from undercurrent.rbn import sentences
+from undercurrent.rbn.control import READINGS, Reading, rank_interventions, side_by_side
+from undercurrent.rbn.network import Answer
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.rbn.uncertainty import interval
+from undercurrent.words import percent
 
 TITLES: dict[Reading, str] = {
     "observing": "Observing it",

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from core.rbn.network import describe
-from core.rbn.outcome import Outcome
-from core.rbn.scenario import Scenario
 from pages.shared import address
 from pages.shared.asking.desk import Desk
 from pages.shared.networks import Opened
 from pages.shared.text import md
+from undercurrent.rbn.network import describe
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.scenario import Scenario
 
 KNOWN, UNCERTAIN, SET = "is known", "has an uncertain test", "is set by us"
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from core.errors import InputError
-from core.figures.answers import Highlight, scenario_figure
-from core.rbn.model import RBN
-from core.rbn.network import Finding, Marginals, Network
-from core.rbn.outcome import Outcome
-from core.rbn.scenario import Scenario
 from pages.shared.charts import chart
 from pages.shared.networks import Opened
 from pages.shared.problems import show_error
 from pages.shared.text import md
 from pages.shared.widgets import answer, steady
+from undercurrent.errors import InputError
+from undercurrent.figures.answers import Highlight, scenario_figure
+from undercurrent.rbn.model import RBN
+from undercurrent.rbn.network import Finding, Marginals, Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.scenario import Scenario
 
 
 @dataclass(frozen=True)

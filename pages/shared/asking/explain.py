@@ -3,16 +3,16 @@
 import pandas as pd
 import streamlit as st
 
-from core.figures.answers import Highlight, ranked_bars
-from core.rbn import sentences
-from core.rbn.explanation import explain_backwards, explain_downwards
-from core.rbn.scenario import Scenario
-from core.words import percent
 from pages.shared import address
 from pages.shared.asking.desk import Desk
 from pages.shared.charts import chart
 from pages.shared.text import md
 from pages.shared.widgets import table_on_demand
+from undercurrent.figures.answers import Highlight, ranked_bars
+from undercurrent.rbn import sentences
+from undercurrent.rbn.explanation import explain_backwards, explain_downwards
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.words import percent
 
 BACKWARDS, DOWNWARDS = "What led to it?", "Which mechanism?"
 MOST_BARS = 12

@@ -4,16 +4,16 @@ from collections.abc import Collection
 
 import streamlit as st
 
-from core.figures.answers import ranked_bars
-from core.rbn import questions, sentences
-from core.rbn.network import Marginals
-from core.rbn.prediction import likeliest_flattenings, movements
-from core.rbn.scenario import Scenario
-from core.words import percent
 from pages.shared.asking.desk import Desk
 from pages.shared.charts import chart
 from pages.shared.text import md
 from pages.shared.widgets import choose_view, results_table
+from undercurrent.figures.answers import ranked_bars
+from undercurrent.rbn import questions, sentences
+from undercurrent.rbn.network import Marginals
+from undercurrent.rbn.prediction import likeliest_flattenings, movements
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.words import percent
 
 MOST_BARS = 8
 

@@ -3,13 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from core.rbn.scoring import score_patients
-from core.tables.export import to_csv
-from core.tables.reading import read_tables
-from core.words import counted, listing, percent
 from pages.shared.asking.desk import Desk
 from pages.shared.text import md
 from pages.shared.widgets import answer, csv_button, results_table
+from undercurrent.rbn.scoring import score_patients
+from undercurrent.tables.export import to_csv
+from undercurrent.tables.reading import read_tables
+from undercurrent.words import counted, listing, percent
 
 TEMPLATE_ROWS = 20
 
@@ -32,7 +32,7 @@ def show(desk: Desk) -> None:
     sheets = {table.sheet: table for table in st.session_state["scored"][1]}
     sheet = st.selectbox("Sheet", sheets) if len(sheets) > 1 else next(iter(sheets))
     scores = score_patients(desk.network, sheets[sheet], desk.outcome)
-    chances = scores.table[f"P({desk.outcome})"].dropna()
+    chances = scores.table[scores.chances[0]].dropna()
     if len(chances):
         span = f"from {percent(chances.min())} to {percent(chances.max())}"
         answer(
@@ -45,4 +45,4 @@ def show(desk: Desk) -> None:
     added = [column for column in scores.table if column not in sheets[sheet].cells]
     first = [*scores.unused[:1], *added]
     ordered = scores.table[[*first, *(c for c in scores.table if c not in first)]]
-    results_table(ordered, "scores.csv", chances=[c for c in added if c.startswith("P(")])
+    results_table(ordered, "scores.csv", chances=scores.chances)

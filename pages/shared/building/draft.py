@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 import pandas as pd
 import streamlit as st
 
-from core.examples.networks import template
-from core.rbn.learning.adapting import adapt
-from core.rbn.learning.learn import outline
-from core.rbn.learning.patients import gather, settle
-from core.rbn.learning.spec import Spec, check_spec
-from core.rbn.model import RBN
-from core.tables.merging import Merged, merge
-from core.tables.table import Table
 from pages.shared.memory import Memory
+from undercurrent.examples.networks import template
+from undercurrent.rbn.learning.adapting import adapt
+from undercurrent.rbn.learning.learn import outline
+from undercurrent.rbn.learning.patients import gather, settle
+from undercurrent.rbn.learning.spec import Spec, check_spec
+from undercurrent.rbn.model import RBN
+from undercurrent.tables.merging import Merged, merge
+from undercurrent.tables.table import Table
 
 TABLES, MODEL, RESULT, EDIT = "1. Tables", "2. Model", "3. Result", "Edit a network"
 

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.figures.network import net_figure
-from core.rbn import editing
-from core.rbn.factors import unrounded
-from core.rbn.model import TOP, Place
-from core.rbn.neighbourhood import MOST_DRAWN
-from core.rbn.network import Network
-from core.rbn.outcome import Outcome
-from core.rbn.sentences import shift
 from pages.shared import networks
 from pages.shared.building.draft import Draft
 from pages.shared.charts import chart
 from pages.shared.problems import guarded
 from pages.shared.text import md
+from undercurrent.figures.network import net_figure
+from undercurrent.rbn import editing
+from undercurrent.rbn.factors import unrounded
+from undercurrent.rbn.model import TOP, Place
+from undercurrent.rbn.neighbourhood import MOST_DRAWN
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.sentences import shift
 
 ARROW_CHANGES = {
     "Add": editing.add_arrow,

@@ -2,13 +2,6 @@
 
 import streamlit as st
 
-from core.errors import InputError, Question
-from core.figures.network import levels_figure
-from core.rbn import sentences
-from core.rbn.learning.adapting import outside_patients
-from core.rbn.neighbourhood import MOST_DRAWN
-from core.words import counted, listing
-from core.workspace.jobs import Job
 from pages.shared import state
 from pages.shared.building import rules, variables
 from pages.shared.building.draft import RESULT, TABLES, Draft, go_to
@@ -17,6 +10,13 @@ from pages.shared.problems import guarded
 from pages.shared.server import DISPATCHER
 from pages.shared.text import md
 from pages.shared.widgets import answer
+from undercurrent.errors import InputError, Question
+from undercurrent.figures.network import levels_figure
+from undercurrent.rbn import sentences
+from undercurrent.rbn.learning.adapting import outside_patients
+from undercurrent.rbn.neighbourhood import MOST_DRAWN
+from undercurrent.words import counted, listing
+from undercurrent.workspace.jobs import Job
 
 PARTS = {
     "Variables": variables.edit,

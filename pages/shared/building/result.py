@@ -4,19 +4,19 @@ from pathlib import Path
 
 import streamlit as st
 
-from core.figures.network import levels_figure
-from core.figures.survival import calibration_chart, survival_curves
-from core.rbn.learning.spec import spec_to_json
-from core.rbn.learning.verdicts import arrows_table, hierarchy_verdict, validation_verdict
-from core.rbn.model import RBN
-from core.rbn.neighbourhood import MOST_DRAWN
-from core.words import counted
-from core.workspace.saved_build import SavedBuild
 from pages.shared import address, jobs, networks, state
 from pages.shared.building.draft import MODEL, Draft, go_to
 from pages.shared.charts import chart
 from pages.shared.text import md
 from pages.shared.widgets import answer, results_table
+from undercurrent.figures.network import levels_figure
+from undercurrent.figures.survival import calibration_chart, survival_curves
+from undercurrent.rbn.learning.spec import spec_to_json
+from undercurrent.rbn.learning.verdicts import arrows_table, hierarchy_verdict, validation_verdict
+from undercurrent.rbn.model import RBN
+from undercurrent.rbn.neighbourhood import MOST_DRAWN
+from undercurrent.words import counted
+from undercurrent.workspace.saved_build import SavedBuild
 
 NETWORK, VALIDATION, HIERARCHY = (
     "The network",

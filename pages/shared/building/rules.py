@@ -4,14 +4,14 @@ from typing import Any
 
 import streamlit as st
 
-from core.examples.networks import LEARNED, example_spec, template
-from core.rbn.learning.adapting import locate
-from core.rbn.learning.patients import YEARS
-from core.rbn.learning.spec import Spec, Survival, spec_from_json, spec_to_json
 from pages.shared.building.draft import Draft
 from pages.shared.building.tables import choose_tables
 from pages.shared.problems import guarded
 from pages.shared.text import md
+from undercurrent.examples.networks import LEARNED, example_spec, template
+from undercurrent.rbn.learning.adapting import locate
+from undercurrent.rbn.learning.patients import YEARS
+from undercurrent.rbn.learning.spec import Spec, Survival, spec_from_json, spec_to_json
 
 USUAL_YEARS = (0.25, 0.5, 1, 2, 3, 4, 5, 7, 10, 15, 20)
 

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from core.errors import InputError, Question
-from core.tables.delimited import OTHER_ENCODINGS
-from core.tables.merging import HEADINGS
-from core.tables.reading import read_tables
-from core.tables.table import Table
 from pages.shared.building.draft import MODEL, Draft, go_to
 from pages.shared.problems import guarded
 from pages.shared.text import md
 from pages.shared.widgets import answer, results_table, table_on_demand
+from undercurrent.errors import InputError, Question
+from undercurrent.tables.delimited import OTHER_ENCODINGS
+from undercurrent.tables.merging import HEADINGS
+from undercurrent.tables.reading import read_tables
+from undercurrent.tables.table import Table
 
 GUESS = "Work it out"
 MOST_CHOICES = 60

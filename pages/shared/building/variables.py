@@ -5,16 +5,16 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from core.errors import InputError
-from core.rbn.learning.adapting import locate
-from core.rbn.learning.gene_sets import GENE_SETS
-from core.rbn.learning.patients import groups_of
-from core.rbn.learning.spec import MAX_STATES, Measure
-from core.tables.values import to_numbers
-from core.words import counted, listing
 from pages.shared.building.draft import Draft
 from pages.shared.problems import guarded
 from pages.shared.text import md
+from undercurrent.errors import InputError
+from undercurrent.rbn.learning.adapting import locate
+from undercurrent.rbn.learning.gene_sets import GENE_SETS
+from undercurrent.rbn.learning.patients import groups_of
+from undercurrent.rbn.learning.spec import MAX_STATES, Measure
+from undercurrent.tables.values import to_numbers
+from undercurrent.words import counted, listing
 
 CATEGORIES, CUTS, QUANTILES = "Categories", "Cut at values", "Cut at percentiles"
 PATHWAYS, LIKELIHOODS = "The highest pathway", "Likelihoods"

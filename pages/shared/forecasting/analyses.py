@@ -3,15 +3,15 @@
 import pandas as pd
 import streamlit as st
 
-from core.ssm.metrics import Plan
-from core.workspace.jobs import Job
-from core.workspace.saved_analysis import SavedAnalysis
-from core.workspace.saved_fit import SavedFit
 from pages.shared import jobs
 from pages.shared.forecasting.loaded import Loaded
 from pages.shared.problems import guarded
 from pages.shared.server import DISPATCHER
 from pages.shared.text import md
+from undercurrent.ssm.validation.metrics import Plan
+from undercurrent.workspace.jobs import Job
+from undercurrent.workspace.saved_analysis import SavedAnalysis
+from undercurrent.workspace.saved_fit import SavedFit
 
 
 @guarded

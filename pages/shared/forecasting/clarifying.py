@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from core.errors import Question
 from pages.shared.forecasting.draft import Draft
 from pages.shared.forecasting.mapping_form import range_choice
 from pages.shared.text import md
+from undercurrent.errors import Question
 
 MOST_BUTTONS = 8
 

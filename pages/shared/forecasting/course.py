@@ -4,13 +4,13 @@ from typing import Literal
 
 import streamlit as st
 
-from core.figures.cohort import course
-from core.ssm.outcomes import missed_times, modelled_course, observed_course
-from core.ssm.scales import Response
-from core.words import listing
 from pages.shared.charts import chart
 from pages.shared.forecasting.loaded import Loaded
 from pages.shared.text import md
+from undercurrent.figures.cohort import course
+from undercurrent.ssm.forecast.outcomes import missed_times, modelled_course, observed_course
+from undercurrent.ssm.scales import Response
+from undercurrent.words import listing
 
 
 def show_course(
@@ -24,11 +24,9 @@ def show_course(
     mean = measure == "score"
     title = f"Mean {cohort.study.scale.name} (points)" if mean else f"Patients with {response.name}"
     if mean and (missed := missed_times(observed, modelled)):
-        steady = "It assumes a steady drift towards a long-run level. Try the flexible model."
-        advice = steady if loaded.fit.settings.model == "paper" else ""
         st.info(
             f"The model's line misses the patients' average at {md(cohort.study.time_unit)} "
-            f"{listing(f'{time:g}' for time in missed)}. {advice}"
+            f"{listing(f'{time:g}' for time in missed)}. {loaded.fit.model.if_misfit}"
         )
     chart(course(cohort, observed, modelled, measure, title), f"course_{measure}")
     st.caption(

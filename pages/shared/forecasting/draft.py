@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from core.ssm.intake.mapping import Mapping
-from core.ssm.intake.reading import Reading, Source, read_cohort
-from core.tables.reading import read_tables
 from pages.shared.memory import Memory
+from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.ssm.intake.reading import Reading, Source, read_cohort
+from undercurrent.tables.reading import read_tables
 
 
 @dataclass

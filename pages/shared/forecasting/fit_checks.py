@@ -3,19 +3,24 @@
 import numpy as np
 import streamlit as st
 
-from core.figures.chains import prior_and_posterior, rank_plot, trace_plot
-from core.figures.comparisons import forest, labelled_lines, predictive_chart
-from core.ssm.dropout import ASSUMPTION, drop_out
-from core.ssm.fit import MAX_DRAWS, MAX_R_HAT, MIN_ESS, Settings, named_draws, prior_values
-from core.ssm.readings import PRIORS, plain_parameters, predictive_reading, recovery_reading
-from core.words import counted
-from core.workspace.saved_analysis import SavedAnalysis
 from pages.shared import state
 from pages.shared.charts import chart
 from pages.shared.forecasting import analyses
 from pages.shared.forecasting.loaded import Loaded
 from pages.shared.text import md
 from pages.shared.widgets import table_on_demand
+from undercurrent.figures.chains import prior_and_posterior, rank_plot, trace_plot
+from undercurrent.figures.comparisons import forest, labelled_lines, predictive_chart
+from undercurrent.ssm.fit import MAX_DRAWS, MAX_R_HAT, MIN_ESS, Settings, named_draws
+from undercurrent.ssm.forecast.readings import (
+    PRIORS,
+    plain_parameters,
+    predictive_reading,
+    recovery_reading,
+)
+from undercurrent.ssm.trials.dropout import ASSUMPTION, drop_out
+from undercurrent.words import counted
+from undercurrent.workspace.saved_analysis import SavedAnalysis
 
 
 def learned(loaded: Loaded) -> None:
@@ -108,7 +113,6 @@ def simulations(loaded: Loaded) -> None:
 
 def settings(loaded: Loaded) -> None:
     fit = loaded.fit
-    now = prior_values(fit.cohort, fit.settings.model, fit.settings.priors)
     with st.form("refit", border=False):
         st.caption(
             "What the model expects before it sees the data, in score points. Empty is the default."
@@ -120,7 +124,9 @@ def settings(loaded: Loaded) -> None:
                 placeholder=f"{value:.3g}",
                 format="%g",
             )
-            for (name, value), column in zip(now.items(), st.columns(3) * 2, strict=False)
+            for (name, value), column in zip(
+                fit.prior_values.items(), st.columns(3) * 2, strict=False
+            )
         }
         seed, draws, button = st.columns(3, vertical_alignment="bottom")
         chosen = {

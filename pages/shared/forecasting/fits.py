@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from core.examples.trial import FILE_NAME, trial_file, trial_mapping
-from core.ssm.cohort import FEW_PATIENTS, FEW_WARNING
-from core.workspace.saved_work import Damaged
 from pages.shared import address, jobs, look, state
 from pages.shared.forecasting.draft import Draft
 from pages.shared.forecasting.loaded import Loaded, load
 from pages.shared.problems import guarded, show_error
 from pages.shared.text import md
+from undercurrent.examples.trial import FILE_NAME, trial_file, trial_mapping
+from undercurrent.ssm.cohort import FEW_PATIENTS, FEW_WARNING
+from undercurrent.workspace.saved_work import Damaged
 
 
 def open_trial(score: str = "EASI") -> None:

@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from core.ssm.cohort import Cohort
-from core.ssm.fit import Fit
-from core.ssm.forecast import Forecaster
-from core.workspace.saved_fit import SavedFit
 from pages.shared.memory import Memory
+from undercurrent.ssm.cohort import Cohort
+from undercurrent.ssm.fit import Fit
+from undercurrent.ssm.forecast import Forecaster
+from undercurrent.workspace.saved_fit import SavedFit
 
 
 @dataclass(frozen=True)

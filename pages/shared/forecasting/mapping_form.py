@@ -5,14 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from core.ssm.intake.mapping import Mapping, mapping_from_json, mapping_to_json
-from core.ssm.intake.reading import Reading, propose
-from core.ssm.intake.times import DAYS_IN
-from core.tables.delimited import OTHER_ENCODINGS
-from core.tables.table import Table
 from pages.shared.forecasting.draft import Draft
 from pages.shared.problems import guarded
 from pages.shared.text import md
+from undercurrent.ssm.intake.mapping import Mapping, mapping_from_json, mapping_to_json
+from undercurrent.ssm.intake.reading import Reading, propose
+from undercurrent.ssm.intake.times import DAYS_IN
+from undercurrent.tables.delimited import OTHER_ENCODINGS
+from undercurrent.tables.table import Table
 
 NONE = ""
 

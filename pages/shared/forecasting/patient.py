@@ -7,15 +7,19 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from core.arrays import Floats
-from core.errors import InputError
-from core.figures.fan import chance_bars, fan_chart
-from core.figures.style import forecast_percent
-from core.ssm.cohort import History, Study
-from core.ssm.draws import Forecast
-from core.ssm.fit import Fit
-from core.ssm.forecast import check_history
-from core.ssm.outcomes import (
+from pages.shared import address
+from pages.shared.charts import chart
+from pages.shared.forecasting.loaded import Loaded
+from pages.shared.text import md
+from pages.shared.widgets import answer
+from undercurrent.arrays import Floats
+from undercurrent.errors import InputError
+from undercurrent.figures.fan import chance_bars, fan_chart
+from undercurrent.figures.style import forecast_percent
+from undercurrent.ssm.cohort import History, Study
+from undercurrent.ssm.fit import Fit
+from undercurrent.ssm.forecast.forecaster import check_history
+from undercurrent.ssm.forecast.outcomes import (
     IMPROVED,
     STEPS_PAST_THE_DATA,
     WORSENED,
@@ -23,13 +27,9 @@ from core.ssm.outcomes import (
     meaningful_change,
     outcomes,
 )
-from core.ssm.readings import forecast_reading, score_words
-from core.words import listing
-from pages.shared import address
-from pages.shared.charts import chart
-from pages.shared.forecasting.loaded import Loaded
-from pages.shared.text import md
-from pages.shared.widgets import answer
+from undercurrent.ssm.forecast.readings import forecast_reading, score_words
+from undercurrent.ssm.models.common.draws import Forecast
+from undercurrent.words import listing
 
 
 def patient_choice(loaded: Loaded) -> str:
@@ -74,7 +74,7 @@ def typed_visits(key: str) -> dict[float, float]:
 
 def with_visits(history: History | None, typed: dict[float, float]) -> History:
     recorded = [] if history is None else list(zip(history.times, history.scores, strict=True))
-    visits = np.array(sorted([*recorded, *typed.items()]), dtype=float).reshape(-1, 2)
+    visits = np.array([*recorded, *typed.items()], dtype=float).reshape(-1, 2)
     return History(visits[:, 0], visits[:, 1])
 
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from core.rbn.checks import check
-from core.rbn.learning.patients import gather, settle
-from core.rbn.learning.spec import Measure, Spec, Survival
-from core.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
-from core.tables.export import to_csv
-from core.tables.merging import merge
-from core.tables.reading import read_table
 from tests.rbn.building import sampled
+from undercurrent.rbn.checks import check
+from undercurrent.rbn.learning.patients import gather, settle
+from undercurrent.rbn.learning.spec import Measure, Spec, Survival
+from undercurrent.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
+from undercurrent.tables.export import to_csv
+from undercurrent.tables.merging import merge
+from undercurrent.tables.reading import read_table
 
 LEVELS = {
     "Clinical": ["Age", "Subtype", "Therapy", "Sex"],

@@ -6,22 +6,22 @@ import pandas as pd
 import pytest
 from statsmodels.api import GLM, families
 
-from core.errors import InputError
-from core.rbn.json_format import from_json, to_json
-from core.rbn.learning import hazards
-from core.rbn.learning.directions import undecided
-from core.rbn.learning.hierarchy import rank_candidates
-from core.rbn.learning.learn import learn
-from core.rbn.learning.search import search
-from core.rbn.learning.spec import Measure, check_spec, spec_from_json, spec_to_json
-from core.rbn.model import TOP, Place
-from core.rbn.network import Network
-from core.rbn.outcome import Outcome
-from core.rbn.scenario import Scenario
-from core.rbn.uncertainty import interval, outcome_draws
 from tests.rbn.building import sampled
 from tests.rbn.learning import simulated
 from tests.rbn.learning.simulated import SPEC, patients, ready, truth
+from undercurrent.errors import InputError
+from undercurrent.rbn.json_format import from_json, to_json
+from undercurrent.rbn.learning import hazards
+from undercurrent.rbn.learning.directions import undecided
+from undercurrent.rbn.learning.hierarchy import rank_candidates
+from undercurrent.rbn.learning.learn import learn
+from undercurrent.rbn.learning.search import search
+from undercurrent.rbn.learning.spec import Measure, check_spec, spec_from_json, spec_to_json
+from undercurrent.rbn.model import TOP, Place
+from undercurrent.rbn.network import Network
+from undercurrent.rbn.outcome import Outcome
+from undercurrent.rbn.scenario import Scenario
+from undercurrent.rbn.uncertainty import interval, outcome_draws
 
 
 def skeleton(rbn):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from core.rbn.learning import validation
-from core.rbn.learning.spec import Measure
-from core.rbn.learning.verdicts import COX, HELD_OUT, NETWORK, OUTSIDE
 from tests.rbn.learning.simulated import SPEC, patients, ready, truth
+from undercurrent.rbn.learning import validation
+from undercurrent.rbn.learning.spec import Measure
+from undercurrent.rbn.learning.verdicts import COX, HELD_OUT, NETWORK, OUTSIDE
 
 
 def with_marker(count, seed, scale=1.0, shift=0.0):

@@ -1,1 +1,0 @@
-"""Undercurrent: severity forecasts and recursive Bayesian networks."""

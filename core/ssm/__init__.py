@@ -1,1 +1,0 @@
-"""The state-space model of severity: cohorts, fitting and forecasts."""

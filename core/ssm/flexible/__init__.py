@@ -1,1 +1,0 @@
-"""The `flexible` model: a shared course, personal departures from it, and a learned scale."""

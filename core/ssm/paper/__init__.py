@@ -1,1 +1,0 @@
-"""The `paper` model, of Hurault et al. (2022)."""

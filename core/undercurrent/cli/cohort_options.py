@@ -1,0 +1,94 @@
+"""The options that say how to read a table of visits."""
+
+import functools
+import inspect
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from undercurrent.errors import Question
+
+
+def _option(kind: Any, metavar: str, meaning: str) -> Any:
+    return Annotated[kind | None, Option(metavar=metavar, help=meaning)]
+
+
+# One for each field of undercurrent.ssm.intake.mapping.Mapping.
+MAPPING_OPTIONS = {
+    "encoding": _option(str, "NAME", "The text encoding, if it is not Unicode or Western."),
+    "sheet": _option(str, "NAME", "The sheet of a workbook."),
+    "join_sheet": _option(str, "NAME", "The sheet of the joined workbook."),
+    "where": _option(list[str], "COL=VALUE", "Keep only these rows. Repeat for more."),
+    "patient": _option(str, "COL[,COL]", "The column, or columns, that name a patient."),
+    "time": _option(str, "COL", "The column with each visit's time."),
+    "score": _option(str, "COL", "The score's column, or what its columns' names share."),
+    "covariates": _option(str, "A,B,...", "Baseline columns to use. None are, unless named."),
+    "arm": _option(str, "COL", "The column to group patients by."),
+    "baseline": _option(str, "COL", "The column with the score at baseline, or '' for none."),
+    "stop": _option(str, "COL", "The column with the time at which a patient's series ends."),
+    "range": _option(tuple[float, float], "LOW HIGH", "The lowest and highest possible score."),
+    "better": _option(str, "lower|higher", "Which way is better. The default is lower."),
+    "mcid": _option(float, "POINTS", "The smallest change that matters to a patient."),
+    "unit": _option(str, "day|week|month", "The unit of times that are bare numbers."),
+    "step": _option(float, "S", "The model's time step, in the file's unit."),
+    "missing": _option(list[str], "CODE", "A value that means 'not measured'. Repeat for more."),
+    "at": _option(list[str], "LABEL=TIME", "When a labelled visit was. Repeat for more."),
+    "decimal": _option(str, "point|comma", "The decimal mark."),
+    "dates": _option(str, "dmy|mdy|ymd", "The order of a date's parts."),
+    "repeats": _option(str, "mean|first|last", "What to keep of two scores at one visit."),
+    "unnamed": _option(str, "above|skip", "Whose a score with no patient is."),
+}
+FILE_OPTIONS = {
+    "join": _option(Path, "FILE", "A second file, with each patient's baseline values."),
+    "mapping": _option(Path, "FILE", "A saved mapping. Other options override it."),
+    "save_mapping": _option(Path, "FILE", "Save the mapping, to use on the next export."),
+}
+
+
+def reads_cohort(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command FILE and the mapping options, in place of its first parameter."""
+
+    @functools.wraps(command)
+    def wrapper(file: Path, **options: Any) -> None:
+        from undercurrent.api.visits import read_visits
+        from undercurrent.ssm.intake.mapping import mapping_to_json
+
+        chosen = {name: options.pop(name) for name in MAPPING_OPTIONS | FILE_OPTIONS}
+        saved = chosen.pop("save_mapping")
+        reading = read_visits(file, **chosen)
+        if saved:
+            saved.write_text(mapping_to_json(reading.mapping), encoding="utf-8")
+        command(reading, **options)
+
+    keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [
+        keyword("file", annotation=Annotated[Path, Argument(help="A table of visits.")]),
+        *(keyword(p.name, default=p.default, annotation=p.annotation) for p in own),
+        *(
+            keyword(name, default=None, annotation=kind)
+            for name, kind in (MAPPING_OPTIONS | FILE_OPTIONS).items()
+        ),
+    ]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
+    return wrapper
+
+
+def how_to_answer(question: Question) -> str:
+    option = f"--{question.setting.replace('_', '-')}"
+    if not question.choices and question.setting not in MAPPING_OPTIONS:
+        return f"Add {option} to use that."
+    if not question.choices:
+        return f"Add {option} {MAPPING_OPTIONS[question.setting].__metadata__[0].metavar}."
+    lines = [
+        f"  {option} {shlex.quote(value)}" + (f"    {meaning}" if meaning != value else "")
+        for value, meaning in list(question.choices.items())[:12]
+    ]
+    if question.setting == "at":
+        label = next(iter(question.choices))
+        lines.insert(0, f"  {option} {shlex.quote(label + 'week 4')}    With its real time")
+    return "\n".join(["Add:" if len(lines) == 1 else "Add one of:", *lines])

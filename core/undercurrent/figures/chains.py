@@ -1,0 +1,57 @@
+"""One parameter's draws, which are [chain, draw]."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from undercurrent.arrays import Floats
+from undercurrent.figures import style
+from undercurrent.figures.style import BLUE, MUTED, SERIES, Part, tint
+
+HEIGHT, MOST_DRAWS, BINS = 280, 500, 20
+
+
+def _figure(
+    traces: list[Part], x_title: str, y_title: str, simulated: bool, notes: list[Part]
+) -> go.Figure:
+    return style.figure(
+        traces,
+        HEIGHT,
+        xaxis=style.axis(x_title),
+        yaxis=style.axis(y_title),
+        annotations=[*notes, *style.simulated_mark(simulated)],
+        margin={"l": 10, "r": 10, "t": 26, "b": 10},
+    )
+
+
+def trace_plot(draws: Floats, name: str, simulated: bool) -> go.Figure:
+    shown = np.arange(0, draws.shape[1], 1 + (draws.shape[1] - 1) // MOST_DRAWS)
+    traces = [
+        style.line(shown, own[shown], tint(c, 0.6), 1)
+        for c, own in zip(SERIES, draws, strict=False)
+    ]
+    return _figure(traces, "Draw", name, simulated, [])
+
+
+def rank_plot(draws: Floats, simulated: bool) -> go.Figure:
+    ranks = draws.argsort(axis=None).argsort().reshape(draws.shape) * BINS // draws.size
+    middles = (np.arange(BINS) + 0.5) * 100 / BINS
+    traces = [style.line([0, 100], [100 / BINS] * 2, MUTED, 1, dash="dot")]
+    for colour, own in zip(SERIES, ranks, strict=False):
+        shares = 100 * np.bincount(own, minlength=BINS) / len(own)
+        traces.append(style.line(middles, shares, colour, shape="hvh"))
+    figure = _figure(traces, "Rank among all draws (%)", "Share of the run (%)", simulated, [])
+    return figure.update_layout(yaxis_rangemode="tozero")
+
+
+def prior_and_posterior(prior: Floats, posterior: Floats, name: str, simulated: bool) -> go.Figure:
+    limits = np.concatenate([np.quantile(prior, [0.05, 0.9]), np.quantile(posterior, [0, 0.995])])
+    edges = np.linspace(limits.min(), limits.max(), 2 * BINS + 1)
+    middles, traces = (edges[1:] + edges[:-1]) / 2, []
+    notes: list[Part] = []
+    for words, draws, colour in (("Before the data", prior, MUTED), ("After", posterior, BLUE)):
+        shares = 100 * np.histogram(draws, edges)[0] / draws.size
+        fill = {"fill": "tozeroy", "fillcolor": tint(colour, 0.2)}
+        traces.append(style.line(middles, shares, colour, shape="hvh") | fill)
+        corner = {"xref": "paper", "yref": "paper", "xanchor": "right"}
+        notes.append(style.label(f"<b>{words}</b>", 1, 1 - 0.1 * len(notes), colour, **corner))
+    return _figure(traces, name, "Share of draws (%)", simulated, notes)

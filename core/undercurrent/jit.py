@@ -1,0 +1,36 @@
+"""How the numerical code is compiled, and where the machine code is kept."""
+
+import os
+from typing import Any
+
+import numba
+from numba.extending import register_jitable
+
+from undercurrent.files import home
+from undercurrent.fingerprint import fingerprint
+
+_OPTIONS = {"fastmath": {"arcp", "contract", "nsz"}, "error_model": "numpy"}
+
+if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111
+    # These libraries keep their caches in the home folder, unless told otherwise before import.
+    _CACHE, _FLAGS = home() / "cache", os.environ.get("PYTENSOR_FLAGS", "")
+    os.environ["PYTENSOR_FLAGS"] = f"base_compiledir='{_CACHE.as_posix()}/pytensor',{_FLAGS}"
+    os.environ.setdefault("MPLCONFIGDIR", str(_CACHE / "matplotlib"))
+    numba.config.CACHE_DIR = os.environ.setdefault("NUMBA_CACHE_DIR", str(_CACHE / "numba"))
+
+
+def inlined(function: Any) -> Any:
+    """Compile a small function into its callers, so that their loops can be vectorised."""
+    return numba.njit(forceinline=True, **_OPTIONS)(function)
+
+
+def also_compiled[F](function: F) -> F:
+    """Leave a function as it is for Python, and inline it in compiled callers."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def compiled(function: Any) -> Any:
+    """Compile a function, and keep the result on disk."""
+    # numba sees a change only in the function's file. The name tells it of what that file imports.
+    function.__qualname__ += f"_{fingerprint(function.__module__)}"
+    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)

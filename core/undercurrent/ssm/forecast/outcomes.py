@@ -1,0 +1,181 @@
+"""What forecasts say in clinical terms: intervals, and the chances of response and of each band."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from undercurrent.arrays import Floats
+from undercurrent.errors import InputError
+from undercurrent.running import Listener, each, unheard
+from undercurrent.ssm.cohort import Cohort
+from undercurrent.ssm.fit import Fit
+from undercurrent.ssm.forecast import Forecaster
+from undercurrent.ssm.models.common.draws import Forecast
+from undercurrent.ssm.scales import Response, Scale
+from undercurrent.words import listing
+
+QUANTILES = {"lower90": 0.05, "lower50": 0.25, "median": 0.5, "upper50": 0.75, "upper90": 0.95}
+IMPROVED, WORSENED = "p[improved]", "p[worsened]"
+TOLERANCE = 1e-9  # so that a score exactly at a threshold meets it
+STEPS_PAST_THE_DATA = 2
+DETECTABLE = 1.96 * 2**0.5  # times the noise of one measurement
+MISS_ERRORS = 2.5  # standard errors
+
+
+def chance_column(name: str) -> str:
+    return f"p[{name}]"
+
+
+def usual_time(cohort: Cohort) -> float:
+    """What a forecast is for, unless another time is chosen."""
+    return float(cohort.study.times(cohort.last_step + STEPS_PAST_THE_DATA))
+
+
+def meaningful_change(fit: Fit) -> float:
+    """The scale's MCID or, where it has none, the smallest detectable change."""
+    return fit.cohort.study.scale.mcid or detectable_change(fit)
+
+
+def detectable_change(fit: Fit) -> float:
+    """The difference that two measurements of an unchanged patient exceed one time in twenty."""
+    means = fit.summary.set_index("parameter")["mean"]
+    # A reference model has no measurement noise, so there the paper's prior guess stands in.
+    return DETECTABLE * float(means.get("sigma_meas", fit.cohort.study.scale.span / 20))
+
+
+def improvement(scale: Scale, baseline: Floats | float, scores: Floats) -> Floats:
+    return scores - baseline if scale.higher_is_better else baseline - scores
+
+
+def responded(scale: Scale, response: Response, baseline: Floats | float, scores: Floats) -> Floats:
+    needed = response.share * np.abs(scale.best - baseline) + response.points
+    return improvement(scale, baseline, scores) >= needed - TOLERANCE  # type: ignore[return-value]
+
+
+def outcomes(forecast: Forecast, scale: Scale, baseline: float, change: float) -> pd.DataFrame:
+    """A row a time. Chances are those of the recorded score, against the `baseline` score."""
+    return pd.DataFrame(_columns(forecast, scale, baseline, change))
+
+
+def _columns(forecast: Forecast, scale: Scale, baseline: float, change: float) -> dict[str, Floats]:
+    columns = {"time": forecast.times}
+    for name, draws in (("latent", forecast.latent), ("score", forecast.score)):
+        ordered = np.sort(draws.clip(scale.low, scale.high), axis=1)
+        columns[f"{name}_mean"] = ordered.mean(axis=1)
+        for label, quantile in QUANTILES.items():
+            columns[f"{name}_{label}"] = ordered[:, int(quantile * ordered.shape[1])].copy()
+    recorded = forecast.score
+    if scale.resolution:
+        recorded = np.round(recorded / scale.resolution) * scale.resolution
+    events = {
+        chance_column(response.name): responded(scale, response, baseline, recorded)
+        for response in scale.responses
+    }
+    gained = improvement(scale, baseline, recorded)
+    columns |= {name: happened.mean(axis=1) for name, happened in events.items()}
+    columns[IMPROVED] = (gained >= change - TOLERANCE).mean(axis=1)
+    columns[WORSENED] = (gained <= TOLERANCE - change).mean(axis=1)
+    reached = [(recorded >= band.lowest - TOLERANCE).mean(axis=1) for band in scale.bands]
+    for band, (at_least, beyond) in zip(
+        scale.bands, pairwise([*reached, np.zeros(1)]), strict=True
+    ):
+        columns[chance_column(band.name)] = at_least - beyond
+    return columns
+
+
+def cohort_outcomes(
+    fit: Fit,
+    report: Listener = unheard,
+    cohort: Cohort | None = None,
+    patients: list[str] | None = None,
+    times: Floats | None = None,
+) -> pd.DataFrame:
+    """Each patient's outcomes at each time, given all her visits in `cohort`.
+
+    The defaults are the fitted cohort, all its patients, and every step.
+    """
+    forecaster, cohort, change = Forecaster(fit), cohort or fit.cohort, meaningful_change(fit)
+    patients = cohort.patients if patients is None else patients
+    if strangers := [patient for patient in patients if patient not in cohort.histories]:
+        raise InputError(
+            f"There is no patient {listing(strangers)}, but {listing(cohort.patients)}."
+        )
+    if not patients:
+        raise InputError("There is no patient to forecast, or no visit that the fit has not seen.")
+    subjects = dict(zip(patients, forecaster.describe(cohort.baseline.loc[patients]), strict=True))
+    latest = max((cohort.histories[patient] for patient in patients), key=lambda h: h.times[-1])
+    times = forecaster.grid(latest) if times is None else np.asarray(times, dtype=float)
+
+    def one(patient: str) -> dict[str, Floats]:
+        history, fitted = cohort.histories[patient], fit.cohort.histories.get(patient)
+        forecast = forecaster.forecast(history, fitted, subjects[patient], times)
+        return _columns(forecast, cohort.study.scale, history.scores[0], change)
+
+    parts = list(each(one, patients, "Forecasting each patient", report, here=True))
+    table = pd.DataFrame(
+        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    )
+    table.insert(0, "patient", np.repeat(patients, len(times)))
+    return table.assign(beyond_data=table["time"] > fit.cohort.last_time)
+
+
+def flagged(fit: Fit, forecasts: pd.DataFrame) -> pd.DataFrame:
+    """Every row says whether it can be trusted, as rows get copied without their context."""
+    return forecasts.assign(
+        converged=fit.convergence.converged, simulated=fit.cohort.study.simulated
+    )
+
+
+def observed_course(cohort: Cohort, response: Response) -> pd.DataFrame:
+    """By arm and step: patients seen, their mean score with its standard error, and responders.
+
+    For this summary alone, a visit off the grid counts at the nearest step.
+    """
+    study, visits = cohort.study, cohort.visits
+    times = study.nearest(visits["time"])
+    baseline = visits.groupby("patient")["score"].transform("first")
+    nearest = visits.assign(
+        arm=visits["patient"].map(cohort.arms),
+        time=times,
+        distance=abs(visits["time"] - times),
+        responded=responded(study.scale, response, baseline, visits["score"]),
+    )
+    nearest = nearest.sort_values("distance", kind="stable").drop_duplicates(["patient", "time"])
+    return nearest.groupby(["arm", "time"], as_index=False).agg(
+        seen=("score", "size"),
+        score=("score", "mean"),
+        error=("score", "sem"),
+        responders=("responded", "mean"),
+    )
+
+
+def modelled_course(cohort: Cohort, forecasts: pd.DataFrame, response: Response) -> pd.DataFrame:
+    """By arm and step: the model's mean score and share of responders, counting those who left."""
+    by_arm = forecasts.assign(arm=forecasts["patient"].map(cohort.arms))
+    return by_arm.groupby(["arm", "time"], as_index=False).agg(
+        score=("score_mean", "mean"), responders=(chance_column(response.name), "mean")
+    )
+
+
+def missed_times(observed: pd.DataFrame, modelled: pd.DataFrame) -> list[float]:
+    """When the model's mean is well away from that of the patients seen.
+
+    Only visits that most of an arm came to count, since those who stay may differ from the rest.
+    """
+    both = observed.merge(modelled, on=["arm", "time"], suffixes=("", "_model"))
+    attended = both["seen"] >= np.maximum(10, 0.8 * both.groupby("arm")["seen"].transform("max"))
+    missed = attended & ((both["score"] - both["score_model"]).abs() > MISS_ERRORS * both["error"])
+    return sorted(set(both.loc[missed, "time"]))
+
+
+def patients_at(cohort: Cohort, forecasts: pd.DataFrame, time: float) -> pd.DataFrame:
+    """A row a patient: her arm, her visits so far, and her outcomes at one time."""
+    seen = cohort.visits.groupby("patient", sort=False).agg(
+        visits=("score", "size"),
+        first_score=("score", "first"),
+        last_score=("score", "last"),
+        last_seen=("time", "last"),
+    )
+    at = forecasts[forecasts["time"] == time].set_index("patient")
+    return seen.assign(arm=cohort.arms).join(at).reset_index()

@@ -1,0 +1,105 @@
+"""From a layout's text to one score a visit, on one clock."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from undercurrent.errors import InputError
+from undercurrent.ssm.intake.layout import Layout, baseline_column
+from undercurrent.ssm.intake.patients import unify_spellings
+from undercurrent.ssm.intake.scores import read_numbers, read_scale, without_repeats
+from undercurrent.ssm.intake.times import Times, from_baseline, read_times
+from undercurrent.ssm.scales import Scale
+from undercurrent.tables.table import Note, Table
+from undercurrent.tables.values import without_missing
+from undercurrent.words import listing
+
+LONG_FOLLOW_UP = 4  # times the usual, which may be a mistyped year
+
+
+@dataclass(frozen=True, eq=False)
+class Visits:
+    table: pd.DataFrame  # patient, time and score
+    patients: pd.Series  # of each row of the file
+    late: pd.Series  # the rows of the file that come after their patient's baseline
+    row_times: pd.Series
+    start: float
+    unit: str
+    scale: Scale
+    ranged: bool
+    baseline: str | None  # the column that gave baseline scores
+    notes: list[Note]
+
+
+def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[str]) -> Visits:
+    mapping = layout.mapping
+    if not (layout.score.notna() & layout.time.notna()).any():
+        raise InputError(f"No row has both a time and a value of {layout.score.name}.")
+    times, stops = _times_and_stops(table, layout)
+    row_times = pd.Series(float("nan"), patients.index) if layout.wide else times.values
+    patients, spelling = unify_spellings(
+        patients, row_times.fillna(0) if layout.wide else row_times
+    )
+    visits = pd.DataFrame(
+        {"patient": patients.loc[layout.score.index], "time": times.values, "text": layout.score}
+    ).dropna(subset=["time", "text"])
+    notes = times.notes + spelling
+    notes += Note.about("Left out scores with no patient", visits.index[visits["patient"].isna()])
+    visits = visits.dropna()
+
+    first_day = times.origin or 0.0
+    lacking = visits.groupby("patient")["time"].min() > first_day
+    column = None
+    if not times.calendar and (mapping.baseline or lacking.mean() > 0.5):
+        column = baseline_column(table, layout, steady)
+    if column:
+        text = without_missing(table.cells[column], mapping.missing)
+        extra = pd.DataFrame({"patient": patients, "time": first_day, "text": text}).dropna()
+        extra = extra[extra["patient"].map(lacking).ne(False)].drop_duplicates("patient")
+        visits, times = pd.concat([extra, visits]), replace(times, origin=first_day)
+        notes.append(Note(f"Took the baseline score from {column}"))
+    if stops is not None:
+        after = visits["time"] > visits["patient"].map(stops.groupby(patients).min()).astype(float)
+        notes += Note.about(f"Left out visits after {mapping.stop}", visits.index[after])
+        visits = visits[~after]
+    if visits.empty:
+        raise InputError("No row is left that has a patient, a time and a score.")
+
+    text = visits.pop("text").rename(layout.score.name)
+    visits["score"] = read_numbers(text, mapping)
+    scale, ranged = read_scale(text, visits["score"], mapping)
+    visits, repeats = without_repeats(visits.reset_index(names="row"), mapping)
+    clock = visits["time"]
+    visits, start, shifted = from_baseline(
+        visits, times, times.values.groupby(patients.loc[layout.score.index].array).min()
+    )
+    if visits.empty:
+        raise InputError("Every visit is before baseline.")
+    # Where all share one baseline, a value from a patient's later first visit is not from it.
+    first = clock[visits.index] - (visits["time"] - start) * (7 if times.calendar else 1)
+    late = row_times > patients.map(first.groupby(visits["patient"]).first()) + 1e-6
+    notes += repeats + shifted
+    lengths = visits.groupby("patient")["time"].max() - start
+    unusual = lengths.index[lengths > LONG_FOLLOW_UP * lengths[lengths > 0].quantile(0.75, "lower")]
+    far = visits[visits["patient"].isin(unusual)]
+    what = (
+        f"Check the times of {listing(far['patient'].unique())}, followed far longer than the rest"
+    )
+    notes += Note.about(what, far["row"])
+    if times.unit == "visit":
+        notes.append(Note("Time is a visit's number, so visits count as evenly spaced"))
+    return Visits(
+        visits, patients, late, row_times, start, times.unit, scale, ranged, column, notes
+    )
+
+
+def _times_and_stops(table: Table, layout: Layout) -> tuple[Times, pd.Series | None]:
+    """Read together, so that both have the same unit and the same order of day and month."""
+    mapping, count = layout.mapping, len(layout.time)
+    if not mapping.stop:
+        return read_times(layout.time, layout.score.notna().to_numpy(), mapping), None
+    stops = without_missing(table.cells[table.column(mapping.stop)], mapping.missing)
+    both = pd.concat([layout.time, stops]).rename(f"{layout.time.name} or {stops.name}")
+    needed = pd.concat([layout.score, stops]).notna().to_numpy()
+    times = read_times(both, needed, mapping, column=str(layout.time.name))
+    return replace(times, values=times.values.iloc[:count]), times.values.iloc[count:]

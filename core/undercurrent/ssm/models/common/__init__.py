@@ -1,0 +1,1 @@
+"""What the models share: sampling, filtering and the forms of their results."""

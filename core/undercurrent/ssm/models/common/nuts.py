@@ -1,0 +1,70 @@
+"""Sample a compiled model with nutpie's NUTS."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import nutpie
+import xarray as xr
+
+from undercurrent.running import Progress
+from undercurrent.ssm.models.interface import CHAINS, Run
+
+TUNING_STEPS = 400
+USUAL_ACCEPT = 0.8
+FEWEST_USABLE_DRAWS = 20
+POLL_SECONDS = 0.02
+
+
+def growing_traces(model: Any, run: Run) -> Iterator[xr.DataTree]:
+    """One run's trace at each checkpoint, ending with what there is at the deadline."""
+    finished = [0] * CHAINS
+
+    def note(chains: list[Any]) -> None:
+        finished[:] = [chain.finished_draws for chain in chains]
+
+    started = time.monotonic()
+    sampler = nutpie.sample(
+        model,
+        draws=run.checkpoints[-1],
+        tune=TUNING_STEPS,
+        chains=CHAINS,
+        cores=CHAINS,  # all at once, even on fewer cores, so that they can be compared as they go
+        seed=run.seed,
+        target_accept=run.target_accept,
+        blocking=False,
+        save_warmup=False,
+        progress_bar=False,
+        progress_callback=note,
+        progress_rate=int(1000 * POLL_SECONDS),
+    )
+    stage = "Sampling" if run.target_accept <= USUAL_ACCEPT else "Sampling again, more carefully"
+    whole = None
+    try:
+        for draws in run.checkpoints:
+            goal = TUNING_STEPS + draws
+            while whole is None and min(finished) <= goal:
+                if time.monotonic() > run.deadline:
+                    if (so_far := min(finished) - TUNING_STEPS - 1) >= FEWEST_USABLE_DRAWS:
+                        yield _first_draws(sampler.inspect(), so_far)
+                    return
+                share = min(finished) / goal
+                left = (time.monotonic() - started) * (1 / share - 1) if share > 0.05 else None
+                run.listen(Progress(stage, share, left))
+                with suppress(TimeoutError):
+                    whole = sampler.wait(timeout=POLL_SECONDS)
+            yield _first_draws(sampler.inspect() if whole is None else whole, draws)
+            stage = "Sampling further, to be sure"
+    finally:
+        if whole is None:
+            sampler.cancel()
+
+
+def _first_draws(trace: xr.DataTree, draws: int) -> xr.DataTree:
+    kept = ["diverging", "energy", "logp", "n_steps", "step_size"]
+    groups = {
+        "posterior": trace["posterior"].to_dataset(),
+        "sample_stats": trace["sample_stats"].to_dataset()[kept],
+    }
+    return xr.DataTree.from_dict({k: v.isel(draw=slice(draws)) for k, v in groups.items()})

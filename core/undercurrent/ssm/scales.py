@@ -1,0 +1,120 @@
+"""Severity scores: their ranges, bands and definitions of response."""
+
+import re
+from typing import Self
+
+from pydantic import model_validator
+
+from undercurrent.arrays import Floats
+from undercurrent.records import Frozen
+
+
+class Band(Frozen):
+    name: str
+    lowest: float
+
+
+class Response(Frozen):
+    """An improvement on baseline: a `share` of the way to the best score, plus `points`."""
+
+    name: str
+    share: float = 0.0
+    points: float = 0.0
+
+
+class Scale(Frozen):
+    name: str
+    low: float
+    high: float
+    higher_is_better: bool = False
+    resolution: float = 0.0  # scores are recorded to this; 0 if they are not rounded
+    mcid: float | None = None  # the minimal clinically important difference
+    bands: tuple[Band, ...] = ()
+    band_source: str = ""
+    responses: tuple[Response, ...] = (Response(name="50% improvement", share=0.5),)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not self.low < self.high:
+            raise ValueError("the lowest possible score must be below the highest")
+        return self
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    def modelled(self, scores: Floats) -> Floats:
+        """Scores above a floor of 0, with those at either end moved just inside.
+
+        A recorded 0 is anything that rounds to 0, so it takes the middle of that. At exactly 0
+        the truncated normal's density has no bound, and a few such scores would drive
+        sigma_meas to nothing.
+        """
+        margin = (self.resolution or self.span / 1000) / 4
+        return (scores - self.low).clip(margin, self.span - margin)
+
+    @property
+    def grain(self) -> float:
+        """How finely scores are told apart."""
+        return self.resolution or self.span / 200
+
+    def outwards(self, scores: Floats) -> Floats:
+        """For scores above a floor of 0: -1 at that floor, 1 at the ceiling, and otherwise 0."""
+        return (scores > self.span - self.grain / 2) * 1.0 - (scores < self.grain / 2)
+
+    def inner_end(self, outwards: Floats) -> Floats:
+        """Where scores stop rounding to that end."""
+        return self.span / 2 + outwards * (self.span - self.grain) / 2
+
+    @property
+    def best(self) -> float:
+        return self.high if self.higher_is_better else self.low
+
+
+def _bands(**lowest: float) -> tuple[Band, ...]:
+    return tuple(Band(name=name.replace("_", " "), lowest=low) for name, low in lowest.items())
+
+
+def _percent(score: str, *percents: int) -> tuple[Response, ...]:
+    return tuple(Response(name=f"{score}-{percent}", share=percent / 100) for percent in percents)
+
+
+_CHOPRA = "Chopra et al. 2017"
+
+# The first response of each is its usual one. The MCIDs are those that Hurault et al. use.
+KNOWN_SCALES = (
+    Scale(
+        name="EASI", low=0, high=72, resolution=0.1, mcid=6.6,
+        bands=_bands(clear=0, mild=0.1, moderate=6, severe=23), band_source=_CHOPRA,
+        responses=_percent("EASI", 75, 50, 90),
+    ),
+    Scale(
+        name="SCORAD", low=0, high=103, resolution=0.1, mcid=8.7,
+        bands=_bands(clear=0, mild=10, moderate=29, severe=49), band_source=_CHOPRA,
+        responses=_percent("SCORAD", 50, 75),
+    ),
+    Scale(
+        name="oSCORAD", low=0, high=83, resolution=0.1, mcid=8.2,
+        bands=_bands(clear=0, mild=8, moderate=24, severe=38), band_source=_CHOPRA,
+        responses=_percent("oSCORAD", 50),
+    ),
+    Scale(
+        name="POEM", low=0, high=28, resolution=1, mcid=3.4,
+        bands=_bands(clear=0, mild=3, moderate=8, severe=17, very_severe=25),
+        band_source="Charman et al. 2013",
+        responses=(Response(name="POEM down by 4 or more", points=4),),
+    ),
+    Scale(name="PASI", low=0, high=72, resolution=0.1, responses=_percent("PASI", 75, 90)),
+    Scale(name="TWSTRS", low=0, high=87, resolution=1),
+    Scale(name="BDI", low=0, high=63, resolution=1),
+    Scale(name="HAMD17", low=0, high=52, resolution=1),
+)  # fmt: skip
+
+_PLAIN_WORDS = re.compile(r"score|total|totl?|index|sum|baseline|disease|activity|[^a-z0-9]")
+_OTHER_NAMES = {"objectivescorad": "oscorad", "scoradobjective": "oscorad", "hamdtl17": "hamd17"}
+
+
+def known_scale(column: str) -> Scale | None:
+    """The scale that a column's name stands for. 'EASI total' is EASI; 'EASI change' is not."""
+    core = _PLAIN_WORDS.sub("", column.lower())
+    return next((s for s in KNOWN_SCALES if s.name.lower() == _OTHER_NAMES.get(core, core)), None)
