@@ -55,7 +55,7 @@ if len(times) > 1:
     st.columns(2)[0].select_slider(
         f"Effect at {study.time_unit}",
         times,
-        format_func=lambda own: f"{round(own, 2):g}",
+        format_func=lambda option: f"{round(option, 2):g}",
         key="effect_time",
     )
 table = effects_at(time)
@@ -81,7 +81,7 @@ def usefulness() -> None:
         return
     plan = Plan.typed(cohort, models=[fit.settings.model], compare_covariates=True)
     found = analyses.validations(loaded)
-    saved = next((own for own in found if own.is_finished), next(iter(found), None))
+    saved = next((saved for saved in found if saved.is_finished), next(iter(found), None))
     if saved is None:
         st.write("A marker can go with the score, and still add nothing to a patient's own visits.")
         st.button(
@@ -103,13 +103,13 @@ def one_patient() -> None:
     with who:
         patient = patient_choice(loaded)
     column = what.selectbox("If this", table["column"].unique())
-    own, seen = cohort.baseline.loc[patient].to_dict(), cohort.baseline[column].dropna()
+    recorded, seen = cohort.baseline.loc[patient].to_dict(), cohort.baseline[column].dropna()
     categories = {c.column: c.categories for c in fit.covariates}.get(column) or ()
     if categories or column == study.arm:
         values = [as_recorded(seen, name) for name in categories] or sorted(seen.unique())
-        other = value.selectbox("had been", values, int(own[column] == values[0]), _written)
+        other = value.selectbox("had been", values, int(recorded[column] == values[0]), _written)
     else:
-        start = float(seen.quantile(0.9 if own[column] < seen.median() else 0.1, "nearest"))
+        start = float(seen.quantile(0.9 if recorded[column] < seen.median() else 0.1, "nearest"))
         other = value.number_input(
             "had been", float(seen.min()), float(seen.max()), start, format="%g"
         )
@@ -120,8 +120,8 @@ def one_patient() -> None:
     history = cohort.histories[patient]
     history, curves = history.until(history.times[0]), {}
     for words, given in (
-        (f"{_written(own[column])} (real)", own),
-        (_written(other), own | {column: other}),
+        (f"{_written(recorded[column])} (real)", recorded),
+        (_written(other), recorded | {column: other}),
     ):
         forecast = forecaster.for_new_patient(history, given, np.array([study.start, *times]))
         found = outcomes(forecast, study.scale, history.scores[0], change)

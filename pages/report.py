@@ -30,7 +30,7 @@ with forecasts:
         everyone = load(saved.folder).fit.cohort.patients
         patients = st.multiselect("Patients", everyone, everyone[:2], max_selections=MOST_PATIENTS)
         identifiers = st.checkbox("Show their identifiers, and not just numbers")
-        if not any(own.is_finished for own in SavedAnalysis.validations(saved)):
+        if not any(validation.is_finished for validation in SavedAnalysis.validations(saved)):
             st.caption("It has not been validated, and the report will say so.")
             if st.button("Validate it first"):
                 address.switch_to("validation")
@@ -41,16 +41,20 @@ with mechanisms:
     network, scenarios, files = None, [], []
     if st.checkbox("A network", saved is None):
         opened, known = open_network(None), {}
-        for own in state.workspace().scenarios(opened.key):
+        for kept in state.workspace().scenarios(opened.key):
             with suppress(InputError):  # Home says what is wrong with it
-                scenario = own.scenario()
+                scenario = kept.scenario()
                 scenario.answer(opened.network)
-                known[own.path.stem] = scenario
+                known[kept.path.stem] = scenario
         chosen = st.multiselect("Scenarios", known, list(known), lambda key: known[key].name)
         network, scenarios = opened.network, [known[key] for key in chosen]
         workspace = state.workspace()
-        files = [own.path for own in workspace.networks() if own.path.stem == opened.key]
-        files += [own.path for own in workspace.scenarios() if own.path.stem in chosen]
+        files = [
+            network.path for network in workspace.networks() if network.path.stem == opened.key
+        ]
+        files += [
+            scenario.path for scenario in workspace.scenarios() if scenario.path.stem in chosen
+        ]
         st.caption("Scenarios are saved under Compare, on the Questions page.")
 
 contents = Contents(saved, patients, identifiers, network, scenarios)

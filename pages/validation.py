@@ -74,7 +74,7 @@ answer(md(once("verdict", lambda: metrics.verdict(scores, study.scale))))
 
 
 def named(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    return {metrics.in_words(model, short=True): own for model, own in by_model(table).items()}
+    return {metrics.in_words(model, short=True): rows for model, rows in by_model(table).items()}
 
 
 def errors() -> None:

@@ -24,14 +24,19 @@ def printed(script, folder=ROOT):
 
 @pytest.fixture(scope="module")
 def imports():
-    return grimp.build_graph("undercurrent", "pages", include_external_packages=True, cache_dir=None)
+    return grimp.build_graph(
+        "undercurrent", "pages", include_external_packages=True, cache_dir=None
+    )
 
 
 @pytest.mark.parametrize(
     ("script", "heavy"),
     [
         ("import undercurrent", {"pandas", "numpy", "pydantic"}),
-        ("import undercurrent as uc; uc.load_network('paper').query()", {"numba", "plotly", "xarray"}),
+        (
+            "import undercurrent as uc; uc.load_network('paper').query()",
+            {"numba", "plotly", "xarray"},
+        ),
         ("from pages.shared import libraries; libraries.load()", {"pymc", "pytensor", "arviz"}),
     ],
 )
@@ -54,7 +59,9 @@ def test_everything_that_is_imported_is_declared(imports):
 
 
 def test_a_fingerprint_covers_all_that_a_module_imports(imports):
-    for module in imports.find_descendants("undercurrent.ssm") | imports.find_descendants("undercurrent.rbn"):
+    for module in imports.find_descendants("undercurrent.ssm") | imports.find_descendants(
+        "undercurrent.rbn"
+    ):
         upstream = imports.find_upstream_modules(module)
         assert {m for m in upstream if m.startswith("undercurrent")} <= dependencies(module)
 
@@ -63,7 +70,7 @@ KEYS = """
 from undercurrent.ssm.models.flexible import kernel
 from undercurrent.fingerprint import fingerprint
 from undercurrent.workspace.saved_fit import model_version
-built = fingerprint("undercurrent.ssm.models.flexible.model", "undercurrent.ssm.models.common.compiling")
+built = fingerprint("undercurrent.ssm.models.flexible.model")
 print(kernel.log_likelihood.py_func.__qualname__, built, *map(model_version, ["flexible", "paper"]))
 """
 

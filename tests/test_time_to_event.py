@@ -35,6 +35,10 @@ def test_concordance_counts_the_pairs_whose_order_is_known():
 def test_the_brier_score_is_what_it_would_be_without_censoring():
     rng = np.random.default_rng(0)
     rates = rng.lognormal(-2, 0.7, 200_000)
-    lives, stays, said = rng.exponential(1 / rates), rng.exponential(6, len(rates)), np.exp(-4 * rates)
+    lives, stays, said = (
+        rng.exponential(1 / rates),
+        rng.exponential(6, len(rates)),
+        np.exp(-4 * rates),
+    )
     found = time_to_event.brier(said, np.minimum(lives, stays), lives < stays, 5)
     assert found == pytest.approx((((lives > 5) - said) ** 2).mean(), abs=0.002)

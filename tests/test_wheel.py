@@ -98,7 +98,9 @@ def test_python_on_a_shuffled_dataframe_agrees_with_the_command_line(programs):
     command("validate", cohort, "--models=flexible,rw", "--folds=2", "--out=validate")
     for name in ("fit/summary.csv", "fit/forecast.csv", "validate/scores.csv"):
         # Only the file's name says that it is simulated.
-        ours, theirs = (pd.read_csv(path).filter(regex="^(?!simulated)") for path in (Path(name).name, name))
+        ours, theirs = (
+            pd.read_csv(path).filter(regex="^(?!simulated)") for path in (Path(name).name, name)
+        )
         pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, atol=1e-4, rtol=0)
     answer = json.loads(command("query", "tcga-breast", "--given=Subtype=basal", "--json"))
     assert json.loads(Path("query.json").read_text()) == pytest.approx(answer["Survival"])

@@ -20,7 +20,9 @@ def followed() -> Iterator[None]:
         st.session_state["arrival"] = dict.fromkeys(before if now and before else (), "") | now
     st.session_state.update(address=now, held={})
     yield
-    if (held := st.session_state["held"]) != now:  # once, as each change is a step in the browser's history
+    if (
+        held := st.session_state["held"]
+    ) != now:  # once, as each change is a step in the browser's history
         st.query_params.from_dict(held)
         st.session_state["address"] = held
 
@@ -42,7 +44,9 @@ def bind[T](name: str, key: str, options: Collection[T], default: T) -> T:
         return f"{option:.10g}" if isinstance(option, float) else str(option)
 
     if (asked := arrived_with(name)) is not None:
-        st.session_state[key] = next((own for own in options if written(own) == asked), default)
+        st.session_state[key] = next(
+            (option for option in options if written(option) == asked), default
+        )
     if st.session_state.get(key) not in options:
         st.session_state[key] = default
     if (value := st.session_state[key]) != default:

@@ -12,7 +12,9 @@ from undercurrent.ssm.intake.mapping import Mapping
 
 VISITS = uc.simulated_trial()[["patient", "week", "EASI", "treatment", "age"]]
 DAYS = pd.to_timedelta(7 * VISITS["week"], "D")
-DATES = pd.Timestamp("2026-03-01") + pd.to_timedelta(VISITS["patient"].str[3:].astype(int), "D") + DAYS
+DATES = (
+    pd.Timestamp("2026-03-01") + pd.to_timedelta(VISITS["patient"].str[3:].astype(int), "D") + DAYS
+)
 DATED = VISITS.assign(date=DATES).drop(columns="week")
 
 

@@ -12,7 +12,10 @@ def test_a_network_variable_that_is_not_assigned_takes_its_likeliest_value():
     assignment = net.flatten({"subtype": "BASAL"}).graph["assignment"]
     (first, value), (second, likeliest), *_ = assignment.items()
     assert (first, value) == ("Subtype", "basal")
-    assert likeliest == net.query({"Subtype": "basal"})[second].drop("absent", errors="ignore").idxmax()
+    assert (
+        likeliest
+        == net.query({"Subtype": "basal"})[second].drop("absent", errors="ignore").idxmax()
+    )
     assert "Subtype: basal" in net.plot({"Subtype": "basal"}).to_json()
     with pytest.raises(uc.InputError, match="Only network variables"):
         net.flatten({"Age": "50s"})
@@ -21,13 +24,18 @@ def test_a_network_variable_that_is_not_assigned_takes_its_likeliest_value():
 def test_a_saved_network_gives_the_same_answers(tmp_path):
     net = uc.load_network("paper")
     net.save(tmp_path / "paper.json")
-    one, two = (each.query({"D": "d1"}).to_frame() for each in (net, uc.load_network(tmp_path / "paper.json")))
+    one, two = (
+        each.query({"D": "d1"}).to_frame()
+        for each in (net, uc.load_network(tmp_path / "paper.json"))
+    )
     assert one.equals(two)
     assert one.loc[("B", "b1"), "probability"] == pytest.approx(0.565680, abs=1e-6)
 
 
 def test_conflicting_tables_name_the_keyword(tmp_path):
-    (path := tmp_path / "conflict.json").write_text(to_json(beneath_two_coins((0.2, 0.6), (0.5, 0.7))))
+    (path := tmp_path / "conflict.json").write_text(
+        to_json(beneath_two_coins((0.2, 0.6), (0.5, 0.7)))
+    )
     with pytest.raises(uc.InputError, match="`nearest`"):
         uc.load_network(path)
     assert uc.load_network(path, nearest=True).query()

@@ -1,5 +1,8 @@
 """What a user waits for in Chromium, beside what the plain model needs for a new cohort."""
 
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -60,16 +63,30 @@ def plain_seconds(path):
     return time.perf_counter() - start
 
 
+def empty_caches(folder):
+    return {"NUMBA_CACHE_DIR": f"{folder}/numba", "PYTENSOR_FLAGS": f"base_compiledir={folder}/pt"}
+
+
+def first_seconds(script, path, folder):
+    """A whole process, with nothing compiled yet."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", f"from pathlib import Path; path = Path(r'{path}'); {script}"]
+    subprocess.run(command, env=os.environ | empty_caches(tempfile.mkdtemp(dir=folder)), check=True)
+    return time.perf_counter() - start
+
+
 def main():
     seed = time.time_ns() % 10**6  # cohorts that no cache has seen
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        empty = {
-            "NUMBA_CACHE_DIR": f"{folder}/numba",
-            "PYTENSOR_FLAGS": f"base_compiledir={folder}/pt",
-        }
-        with Server(Path(folder), **empty) as server:
-            first = seconds_to_forecast(new_page(browser, server.url), fresh_trial(folder, seed))
-            print(f"Fit to forecast, first time ever:  {first:.1f} s")
+        path = fresh_trial(folder, seed)
+        script = "from tests.benchmarks.dashboard import plain_seconds; plain_seconds(path)"
+        plain = first_seconds(script, path, folder)
+        print(f"Plain model, first time ever:      {plain:.1f} s")
+        first = first_seconds("import undercurrent as uc; uc.fit(path).forecast()", path, folder)
+        print(f"In Python, first time ever:        {first:.1f} s   ({first / plain:.2f} of it)")
+        with Server(Path(folder), **empty_caches(folder)) as server:
+            first = seconds_to_forecast(new_page(browser, server.url), path)
+            print(f"Fit to forecast, first time ever:  {first:.1f} s   ({first / plain:.2f} of it)")
         with Server(Path(folder)) as server:
             page = new_page(browser, server.url)
             page.wait_for_timeout(15_000)  # a user takes a while to choose her file

@@ -10,7 +10,7 @@ from undercurrent.examples.trial import simulated_trial
 from undercurrent.rbn.checks import check
 from undercurrent.rbn.json_format import to_json
 from undercurrent.rbn.learning.spec import spec_to_json
-from undercurrent.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
+from undercurrent.rbn.model import CPT, RBN, TOP, About, Net, Place, Variable
 from undercurrent.ssm.intake.mapping import Mapping, mapping_to_json
 
 
@@ -55,7 +55,7 @@ def wide(count, seed):
     variables, tables = {name: Variable(states=("no", "yes")) for name in every}, {}
     for i, name in enumerate(names):
         parents = tuple(rng.permutation(names[max(0, i - 8) : i])[:2].tolist())
-        tables[name] = Table(parents, rng.dirichlet([1, 1], [2] * len(parents)))
+        tables[name] = CPT(parents, rng.dirichlet([1, 1], [2] * len(parents)))
     nets = {
         Place(name, state): random_net(rng, own, variables)
         for name, own in genes.items()

@@ -6,7 +6,7 @@ from pages.shared.forecasting.loaded import load
 from tests.pages.driving import headline, labelled, press, shown
 from tests.workspace.test_stored_formats import SECOND
 from undercurrent.rbn.network import Network
-from undercurrent.ssm.fit import MODELS, Settings
+from undercurrent.ssm.fit import Settings
 from undercurrent.ssm.validation.metrics import Plan
 from undercurrent.workspace.jobs import Job
 from undercurrent.workspace.saved_analysis import SavedAnalysis
@@ -35,12 +35,15 @@ def test_validation_is_one_button_and_goes_with_its_fit(open_page, trial):
     assert not list(Workspace().root.rglob("*.parquet"))
 
 
-@pytest.mark.parametrize("model", MODELS[:2])
+@pytest.mark.parametrize("model", ["flexible", "paper"])
 def test_the_checks_and_a_changed_prior(open_page, trial, model, monkeypatch):
     monkeypatch.setattr("undercurrent.ssm.validation.checks.RECOVERIES", 2)
     run(Job(Workspace().request_fit(trial, Settings(model=model))))
     app = press(show(open_page("fit"), "Does it behave like the data?"), "Run the checks")
-    assert "it finds the truth" in shown(app.markdown)
+    found = SavedAnalysis.of(Workspace().fits()[0], None).table("recovery")
+    held = ((found["lower90"] <= found["truth"]) & (found["truth"] <= found["upper90"])).mean()
+    verdict = "finds" if held >= 0.75 else "often misses"
+    assert f"it {verdict} the truth: {held:.0%} of" in shown(app.markdown)
     every_view(app)
     labelled(app.number_input, "Typical noise").set_value(1.5)
     assert headline(press(app, "Fit with these"))

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 from scipy import special
 
-from undercurrent.rbn.model import ABSENT, RBN, TOP, About, Net, Place, Table, Variable
+from undercurrent.rbn.model import ABSENT, CPT, RBN, TOP, About, Net, Place, Variable
 
 SHARED = {}  # for an RBN, the rule of each variable that has several superiors
 
@@ -17,7 +17,7 @@ def random_net(rng, names, variables, keep_order=False):
     for i, name in enumerate(order):
         parents = tuple(order[j] for j in rng.permutation(i)[:2] if rng.random() < 0.7)
         shape = [len(variables[parent].states) for parent in parents]
-        tables[name] = Table(parents, rng.dirichlet(np.ones(len(variables[name].states)), shape))
+        tables[name] = CPT(parents, rng.dirichlet(np.ones(len(variables[name].states)), shape))
     return Net(tables)
 
 

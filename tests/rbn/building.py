@@ -7,18 +7,18 @@ import pandas as pd
 
 from tests.rbn.brute_force import random_net
 from undercurrent.rbn.checks import check
-from undercurrent.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
+from undercurrent.rbn.model import CPT, RBN, TOP, About, Net, Place, Variable
 
 
 def ordinary(tables):
     variables = {name: Variable(states=("no", "yes")) for name in tables}
-    nets = {TOP: Net({n: Table(tuple(ps), np.array(p, float)) for n, (ps, p) in tables.items()})}
+    nets = {TOP: Net({n: CPT(tuple(ps), np.array(p, float)) for n, (ps, p) in tables.items()})}
     return check(RBN(About(name=""), variables, nets))
 
 
 def beneath_two_coins(given_a, given_m):
     def net(**chances):
-        return Net({name: Table((), np.array([1 - p, p])) for name, p in chances.items()})
+        return Net({name: CPT((), np.array([1 - p, p])) for name, p in chances.items()})
 
     variables = {name: Variable(states=(f"{name.lower()}0", f"{name.lower()}1")) for name in "AMX"}
     nets = {TOP: net(A=0.5, M=0.5)}

@@ -14,7 +14,7 @@ from undercurrent.rbn.exchange import FORMATS
 from undercurrent.rbn.files import read_network, write_network
 from undercurrent.rbn.flattening import flatten
 from undercurrent.rbn.json_format import from_json, to_json
-from undercurrent.rbn.model import RBN, TOP, About, Net, Table, Variable
+from undercurrent.rbn.model import CPT, RBN, TOP, About, Net, Variable
 from undercurrent.rbn.network import Network
 from undercurrent.rbn.ordinary import flattening_as_ordinary, whole_as_ordinary
 
@@ -140,7 +140,7 @@ def test_any_names_make_a_file_that_opens(kind):
     states = ("<5", "5", "5+", 'a"b', "a b", "table", "é", "字", "文")
     variables = {name: Variable(states=states) for name in ("node", "<x>", "1", "a b", "a-b")}
     chances = np.arange(1, 10) / 45
-    net = Net(dict.fromkeys(variables, Table((), chances)))
+    net = Net(dict.fromkeys(variables, CPT((), chances)))
     network = Network(from_json(to_json(RBN(About(name='"<'), variables, {TOP: net}))))
     again = Network(read_network(write_network(network, kind).encode(), "x")).query().marginals
     assert [list(own.values()) for own in again.values()] == [pytest.approx(chances, abs=1e-6)] * 5

@@ -9,7 +9,7 @@ from undercurrent.examples.networks import example_network
 from undercurrent.rbn import questions
 from undercurrent.rbn.explanation import explain_backwards, explain_downwards, impacts
 from undercurrent.rbn.explanation import most_probable_explanation as likeliest_story
-from undercurrent.rbn.model import Net, Table
+from undercurrent.rbn.model import CPT, Net
 from undercurrent.rbn.network import Network
 from undercurrent.rbn.outcome import Outcome
 from undercurrent.rbn.prediction import joint_chances, likeliest_flattenings
@@ -86,7 +86,7 @@ def test_slopes_match_nudging_the_tables(seed):
             nudged = table.probabilities.copy()
             nudged[at] *= (1 - entry - step) / (1 - entry)
             nudged[*at, own] = entry + step
-            net = Net(rbn.nets[place].tables | {name: Table(table.parents, nudged)})
+            net = Net(rbn.nets[place].tables | {name: CPT(table.parents, nudged)})
             answer = Network(replace(rbn, nets=rbn.nets | {place: net})).query(findings)
             chances.append(outcome.chance(answer.marginals))
         assert slope == pytest.approx(np.diff(chances)[0] / 2e-6, rel=1e-4)

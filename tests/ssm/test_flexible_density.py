@@ -61,10 +61,14 @@ def log_prior(p, unit):
 
     expected = COVARIATES / 2
     scale = expected / (COVARIATES - expected) * p["sigma_inf"] / np.sqrt(PATIENTS)
-    total += stats.halfcauchy.logpdf(p["tau"], scale=scale) + stats.halfcauchy.logpdf(p["local"]).sum()
+    total += (
+        stats.halfcauchy.logpdf(p["tau"], scale=scale) + stats.halfcauchy.logpdf(p["local"]).sum()
+    )
     total += stats.invgamma.logpdf(p["c2"], 2.5, scale=2.5 * unit**2)
     wide = p["tau"] * p["local"]
-    return total + stats.norm.logpdf(p["beta"], 0, wide * np.sqrt(p["c2"] / (p["c2"] + wide**2))).sum()
+    return (
+        total + stats.norm.logpdf(p["beta"], 0, wide * np.sqrt(p["c2"] / (p["c2"] + wide**2))).sum()
+    )
 
 
 def log_likelihood(p, cohort, design):
@@ -76,7 +80,9 @@ def log_likelihood(p, cohort, design):
     for patient, covariates in zip(cohort.patients, design, strict=True):
         hers = (cohort.visits["patient"] == patient).to_numpy()
         t = cohort.visits["time"].to_numpy()[hers] / cohort.last_time
-        basis, expected = frame.course(t, np.tile(frame.membership(cohort.arms[patient]), (len(t), 1)))
+        basis, expected = frame.course(
+            t, np.tile(frame.membership(cohort.arms[patient]), (len(t), 1))
+        )
         change, rise = basis @ p["course"] + expected, 1 - np.exp(-p["pace"] * t)
         mean = centre + 2 * unit * p["course"][0] + change + covariates @ p["beta"] * rise
         effects = np.array([
@@ -89,7 +95,9 @@ def log_likelihood(p, cohort, design):
         wander = np.exp(-abs(clock - clock[:, None])) - np.exp(-clock - clock[:, None])
         residual = p["sigma_lat"] ** 2 * wander + p["sigma_meas"] ** 2 * np.eye(len(t))
         logs = [
-            stats.multivariate_normal.logpdf(latent[hers], mean, effects.T @ effects + size**2 * residual)
+            stats.multivariate_normal.logpdf(
+                latent[hers], mean, effects.T @ effects + size**2 * residual
+            )
             for size in np.exp([-p["unevenness"], p["unevenness"]])
         ]
         total += special.logsumexp(logs, b=0.5)

@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 from undercurrent.ssm.cohort import Cohort, Study
-from undercurrent.ssm.forecast import Forecast, Forecaster
+from undercurrent.ssm.forecast import Forecaster
 from undercurrent.ssm.forecast.outcomes import cohort_outcomes, observed_course, outcomes
-from undercurrent.ssm.models.common.draws import measure
+from undercurrent.ssm.models.common.draws import Forecast, measure
 from undercurrent.ssm.models.paper.simulate import Truth, simulate_paths
 from undercurrent.ssm.scales import Scale, known_scale
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from tests.workspace.test_stored_formats import SECOND
+from undercurrent import files
 from undercurrent.examples.networks import example_network
 from undercurrent.rbn.scenario import Scenario
 from undercurrent.ssm.fit import Settings
-from undercurrent.workspace import files
 from undercurrent.workspace.jobs import Job
 from undercurrent.workspace.store import Workspace
 

@@ -89,10 +89,10 @@ def learn_network(
         death: The value of the status column that means death.
 
     >>> import pandas as pd, undercurrent as uc
-    >>> table = pd.DataFrame({"patient": range(80), "A": ["no", "yes"] * 40}).eval("B = A")
+    >>> table = pd.DataFrame({"A": ["no", "yes"] * 40, "B": ["low", "high"] * 40})
     >>> net = uc.learn_network(table, {"variables": {n: {"columns": [n]} for n in "AB"}})
     >>> net.query(given={"A": "yes"})["B"].idxmax()
-    'yes'
+    'high'
     """
     chosen = _spec(spec)
     merged = _merged(tables, chosen, encoding)

@@ -64,10 +64,10 @@ def reads_cohort(command: Callable[..., None]) -> Callable[..., None]:
         command(reading, **options)
 
     keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
-    _, *own = inspect.signature(command).parameters.values()
+    _, *declared = inspect.signature(command).parameters.values()
     parameters = [
         keyword("file", annotation=Annotated[Path, Argument(help="A table of visits.")]),
-        *(keyword(p.name, default=p.default, annotation=p.annotation) for p in own),
+        *(keyword(p.name, default=p.default, annotation=p.annotation) for p in declared),
         *(
             keyword(name, default=None, annotation=kind)
             for name, kind in (MAPPING_OPTIONS | FILE_OPTIONS).items()

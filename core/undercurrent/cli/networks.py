@@ -163,8 +163,8 @@ def _findings(
             number = float(weight)
         except ValueError:
             raise InputError(f"Write {typed}={rest} as VARIABLE=state:WEIGHT.") from None
-        own = weights.setdefault(name, dict.fromkeys(rbn.states[name], 1.0))
-        own[rbn.state_named(name, state)] = number
+        likelihood = weights.setdefault(name, dict.fromkeys(rbn.states[name], 1.0))
+        likelihood[rbn.state_named(name, state)] = number
     known: dict[str, str] = {}
     for typed, state in _pairs(given).items():
         if (name := rbn.variable_named(typed)) in weights | known:
@@ -180,5 +180,5 @@ def _outcome(network: "Network", typed: list[str] | None) -> "Outcome":
     names = {network.rbn.variable_named(name) for name, *_ in parts}
     if len(names) > 1:
         raise InputError(f"The outcome is one variable, not {listing(sorted(names))}.")
-    states = [state for _, *own in parts for state in own]
+    states = [state for _, *given in parts for state in given]
     return Outcome.of(network.rbn, next(iter(names), None), states)

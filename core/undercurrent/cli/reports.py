@@ -53,14 +53,14 @@ def _contents(typed: str) -> "Iterator[Contents]":
 
     def with_network(source: Workspace, name: str, fit: "SavedFit | None" = None) -> Contents:
         key = name.lower() if name.lower() in EXAMPLES else Path(name).stem
-        scenarios = [own.scenario() for own in source.scenarios() if own.network == key]
+        scenarios = [saved.scenario() for saved in source.scenarios() if saved.network == key]
         return Contents(fit, network=uc.load_network(name).network, scenarios=scenarios)
 
     if is_zipfile(typed):
         with study_file.opened(read_bytes(Path(typed)), Workspace()) as study:
             fit = next(iter(study.fits()), None)
-            names = [str(own.path) for own in study.networks()]
-            names += [own.network for own in study.scenarios()]
+            names = [str(saved.path) for saved in study.networks()]
+            names += [saved.network for saved in study.scenarios()]
             yield with_network(study, names[0], fit) if names else Contents(fit)
     elif Path(typed).is_file() or typed.lower() in EXAMPLES:
         yield with_network(Workspace(), typed)

@@ -26,8 +26,8 @@ def _figure(
 def trace_plot(draws: Floats, name: str, simulated: bool) -> go.Figure:
     shown = np.arange(0, draws.shape[1], 1 + (draws.shape[1] - 1) // MOST_DRAWS)
     traces = [
-        style.line(shown, own[shown], tint(c, 0.6), 1)
-        for c, own in zip(SERIES, draws, strict=False)
+        style.line(shown, chain[shown], tint(c, 0.6), 1)
+        for c, chain in zip(SERIES, draws, strict=False)
     ]
     return _figure(traces, "Draw", name, simulated, [])
 
@@ -36,8 +36,8 @@ def rank_plot(draws: Floats, simulated: bool) -> go.Figure:
     ranks = draws.argsort(axis=None).argsort().reshape(draws.shape) * BINS // draws.size
     middles = (np.arange(BINS) + 0.5) * 100 / BINS
     traces = [style.line([0, 100], [100 / BINS] * 2, MUTED, 1, dash="dot")]
-    for colour, own in zip(SERIES, ranks, strict=False):
-        shares = 100 * np.bincount(own, minlength=BINS) / len(own)
+    for colour, chain_ranks in zip(SERIES, ranks, strict=False):
+        shares = 100 * np.bincount(chain_ranks, minlength=BINS) / len(chain_ranks)
         traces.append(style.line(middles, shares, colour, shape="hvh"))
     figure = _figure(traces, "Rank among all draws (%)", "Share of the run (%)", simulated, [])
     return figure.update_layout(yaxis_rangemode="tozero")

@@ -26,10 +26,10 @@ def trajectories(cohort: Cohort, observed: pd.DataFrame) -> go.Figure:
     visits = cohort.visits[cohort.visits["patient"].isin(arms.index[picked])]
     opacity = float(np.clip(3 / np.sqrt(len(picked)), 0.08, 0.5))
     traces, means, names = [], [], []
-    for arm, own in visits.groupby(visits["patient"].map(arms)):
-        breaks = np.flatnonzero(~own["patient"].duplicated())[1:]
+    for arm, arm_visits in visits.groupby(visits["patient"].map(arms)):
+        breaks = np.flatnonzero(~arm_visits["patient"].duplicated())[1:]
         x, y, who = (
-            np.insert(own[name].to_numpy(object), breaks, np.array(None))
+            np.insert(arm_visits[name].to_numpy(object), breaks, np.array(None))
             for name in ("time", "score", "patient")
         )
         trace = line(x, y, tint(colours[arm], opacity), 1) | {

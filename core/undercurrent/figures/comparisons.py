@@ -30,7 +30,7 @@ def forest(
     is_clear = numbers[:, 1] * numbers[:, 2] > 0
     for colour, rows in ((MUTED, np.flatnonzero(~is_clear)), (BLUE, np.flatnonzero(is_clear))):
         value, lower, upper = numbers[rows].T
-        hover = ["{:.2f} ({:.2f} to {:.2f})".format(*own) for own in numbers[rows]]
+        hover = ["{:.2f} ({:.2f} to {:.2f})".format(*row) for row in numbers[rows]]
         lines = {"array": (upper - value).tolist(), "arrayminus": (value - lower).tolist()}
         lines |= {"color": colour, "thickness": 2.5, "width": 0}
         traces.append(style.dots(value, rows, hover, color=colour, size=10) | {"error_x": lines})
@@ -70,12 +70,12 @@ def effects_chart(effects: pd.DataFrame, study: Study, matters: float) -> go.Fig
 
 def rivals_chart(summary: pd.DataFrame, lead: str, simulated: bool) -> go.Figure:
     """A blind guess is left out beside others, as it would squash them."""
-    own = summary.set_index("model")
-    rivals = own.drop([lead, *guesses(own.index) * (len(own) > 2)], errors="ignore")
+    by_name = summary.set_index("model")
+    rivals = by_name.drop([lead, *guesses(by_name.index) * (len(by_name) > 2)], errors="ignore")
     gap, margin = rivals["crps_difference"], CLEAR * rivals["crps_error"]
     return forest(
         [in_words(model) for model in rivals.index],
-        100 * pd.concat([gap, gap - margin, gap + margin], axis=1) / own.loc[lead, "crps"],
+        100 * pd.concat([gap, gap - margin, gap + margin], axis=1) / by_name.loc[lead, "crps"],
         f"How much larger its error is than that of {in_words(lead)} (%)",
         simulated,
     )
@@ -121,16 +121,16 @@ def labelled_lines(
 
 
 def by_model(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    return {str(model): own for model, own in table.groupby("model", sort=False)}
+    return {str(model): rows for model, rows in table.groupby("model", sort=False)}
 
 
 def predictive_chart(predictive: pd.DataFrame, study: Study) -> go.Figure:
     """Bands are where simulated cohorts fall, and lines are the real one."""
     curves = {
-        str(name): own.rename(
+        str(name): rows.rename(
             columns={"time": "x", "seen": "y", "lower90": "lower", "upper90": "upper"}
         )
-        for name, own in predictive.groupby("patients")
+        for name, rows in predictive.groupby("patients")
     }
     order = sorted(curves, key=lambda name: name != "middle")
     title = f"{study.scale.name} (points)"

@@ -100,9 +100,9 @@ def lay_out(rbn: RBN, bars: bool) -> Layout:
         across = {name: box.centre[0] for name, box in nodes.items()}
         beneath = {
             superiors: np.mean(
-                [across.get(n, WIDTH) for n in _tied(superiors, own, arrows, across)] or 0
+                [across.get(n, WIDTH) for n in _tied(superiors, members, arrows, across)] or 0
             )
-            for superiors, own in groups.items()
+            for superiors, members in groups.items()
         }
         order = sorted(groups, key=beneath.__getitem__)
         blocks = _flattest([_shapes(groups[s], arrows, framed=bool(s)) for s in order])

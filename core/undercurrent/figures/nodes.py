@@ -69,11 +69,11 @@ def draw_cause(
     )
     if found:
         lines = [f"<b>{as_text(' → '.join(arrow))}</b>"]
-        for place, own in found.items():
+        for place, support in found.items():
             parts = [
-                "" if own.strength is None else f"in {own.strength:.0%} of resamples",
-                "required" * own.required,
-                "direction undecided" * own.undecided,
+                "" if support.strength is None else f"in {support.strength:.0%} of resamples",
+                "required" * support.required,
+                "direction undecided" * support.undecided,
             ]
             lines.append(as_text(f"{place.state or 'Top net'}: {', '.join(filter(None, parts))}"))
         x, y = path[len(path) // 2]
@@ -136,10 +136,10 @@ def draw_absent(canvas: Canvas, name: str, box: Box) -> None:
 
 def _when_present(rbn: RBN, name: str, chances: Chances) -> Chances:
     """The states' chances when the variable is present, then any chance of being absent."""
-    own = rbn.variables[name].states
-    present = sum(chances[state] for state in own) or 1.0
+    declared = rbn.variables[name].states
+    present = sum(chances[state] for state in declared) or 1.0
     absent = {ABSENT: chances[ABSENT]} if chances.get(ABSENT) else {}
-    return {state: chances[state] / present for state in own} | absent
+    return {state: chances[state] / present for state in declared} | absent
 
 
 def _rows(now: Chances, earlier: Chances, fixed: str | None) -> list[list[str]]:

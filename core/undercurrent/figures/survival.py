@@ -13,9 +13,9 @@ from undercurrent.words import percent
 def survival_curves(curves: pd.DataFrame) -> go.Figure:
     """One variable's rows of `Validation.curves`. Steps are Kaplan-Meier, and dots the network."""
     traces, labels = [], []
-    for i, (state, own) in enumerate(curves.groupby("state", sort=False)):
+    for i, (state, curve) in enumerate(curves.groupby("state", sort=False)):
         colour = SERIES[i % len(SERIES)]
-        seen, said = own[own["source"] == KAPLAN_MEIER], own[own["source"] != KAPLAN_MEIER]
+        seen, said = curve[curve["source"] == KAPLAN_MEIER], curve[curve["source"] != KAPLAN_MEIER]
         traces.append(style.line(seen["years"], 100 * seen["surviving"], colour, shape="hv"))
         hover = [f"{as_text(state)}: {percent(chance)}" for chance in said["surviving"]]
         ring = {"color": PAPER, "width": 1.5}
@@ -24,7 +24,7 @@ def survival_curves(curves: pd.DataFrame) -> go.Figure:
                 said["years"], 100 * said["surviving"], hover, color=colour, size=12, line=ring
             )
         )
-        text = f"{as_text(state, 18)} ({own['patients'].iloc[0]:,})"
+        text = f"{as_text(state, 18)} ({curve['patients'].iloc[0]:,})"
         labels.append((text, 100 * said["surviving"].iloc[-1], colour))
     return style.figure(
         traces,

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 from undercurrent.errors import InputError
-from undercurrent.rbn.model import ABSENT, RBN, TOP, Place, Table
+from undercurrent.rbn.model import ABSENT, CPT, RBN, TOP, Place
 from undercurrent.words import listing
 
 MAX_VARIABLES = 5_000
@@ -96,8 +96,8 @@ def _check_variables(rbn: RBN) -> None:
             raise InputError(f"{name} has a state '{ABSENT}', which is reserved below the top net.")
     if rbn.about.outcome not in (None, *rbn.variables):
         raise InputError(f"The outcome, {rbn.about.outcome}, is not one of the variables.")
-    own = rbn.variables[rbn.about.outcome].states if rbn.about.outcome else ()
-    if strangers := [state for state in rbn.about.outcome_states if state not in own]:
+    outcome_states = rbn.variables[rbn.about.outcome].states if rbn.about.outcome else ()
+    if strangers := [state for state in rbn.about.outcome_states if state not in outcome_states]:
         raise InputError(f"These are not states of the outcome: {listing(strangers)}.")
 
 
@@ -117,7 +117,7 @@ def _check_net(rbn: RBN, place: Place) -> None:
             raise InputError(f"In {place}, {name} has the same parent twice.")
 
 
-def _check_table(table: Table, states: list[tuple[str, ...]], what: str) -> None:
+def _check_table(table: CPT, states: list[tuple[str, ...]], what: str) -> None:
     probabilities = table.probabilities
     if probabilities.shape != tuple(map(len, states)):
         raise InputError(f"{what} does not have one entry for each combination of states.")

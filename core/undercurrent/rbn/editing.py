@@ -11,7 +11,7 @@ from undercurrent.arrays import Floats
 from undercurrent.errors import InputError
 from undercurrent.rbn.checks import check, check_structure
 from undercurrent.rbn.factors import conditional
-from undercurrent.rbn.model import RBN, TOP, Net, Place, Table
+from undercurrent.rbn.model import CPT, RBN, TOP, Net, Place
 from undercurrent.rbn.network import Network
 
 EDITED = "Changed by hand."
@@ -34,7 +34,7 @@ def reverse_arrow(network: Network, place: Place, cause: str, effect: str) -> Ne
 
 
 def set_table(network: Network, place: Place, name: str, probabilities: Floats) -> Network:
-    table = Table(_parents(network.rbn, place, name), probabilities)
+    table = CPT(_parents(network.rbn, place, name), probabilities)
     return Network(check(_with_tables(network.rbn, place, {name: table})))
 
 
@@ -59,22 +59,20 @@ def _without(rbn: RBN, place: Place, cause: str, effect: str) -> tuple[str, ...]
 def _with_parents(network: Network, place: Place, parents: dict[str, tuple[str, ...]]) -> Network:
     """Each new table is what the network already implies, given the new parents."""
     rbn = network.rbn
-    check_structure(
-        _with_tables(rbn, place, {n: Table(p, np.empty(0)) for n, p in parents.items()})
-    )
+    check_structure(_with_tables(rbn, place, {n: CPT(p, np.empty(0)) for n, p in parents.items()}))
     source, inside = network, {} if place == TOP else dict([place])
     if inside and not network.query().marginals[place.superior][place.state]:
         source = network.every_net
     tables = {}
-    for name, own in parents.items():
-        present = tuple(slice(len(rbn.variables[member].states)) for member in (*own, name))
-        tables[name] = Table(own, conditional(source.joint([*own, name], inside)[present]))
+    for name, causes in parents.items():
+        present = tuple(slice(len(rbn.variables[member].states)) for member in (*causes, name))
+        tables[name] = CPT(causes, conditional(source.joint([*causes, name], inside)[present]))
     return Network(check(_with_tables(rbn, place, tables)))
 
 
-def _with_tables(rbn: RBN, place: Place, tables: dict[str, Table]) -> RBN:
-    def plain(own: dict[str, Table]) -> dict[str, Table]:
-        return {name: Table(table.parents, table.probabilities) for name, table in own.items()}
+def _with_tables(rbn: RBN, place: Place, tables: dict[str, CPT]) -> RBN:
+    def plain(cpts: dict[str, CPT]) -> dict[str, CPT]:
+        return {name: CPT(table.parents, table.probabilities) for name, table in cpts.items()}
 
     nets = {where: Net(plain(net.tables), net.patients) for where, net in rbn.nets.items()}
     nets[place].tables.update(tables)

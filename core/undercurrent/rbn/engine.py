@@ -75,7 +75,9 @@ class Engine:
         sizes = {v: n for f in factors for v, n in zip(f.variables, f.shape, strict=True)}
         self.tree = tree = tree or plan((factor.variables for factor in factors), sizes)
         self.factors, cliques = factors, tree.cliques
-        self._own_size = [prod(tree.sizes[name] for name in clique.own) for clique in cliques]
+        self._residual_size = [
+            prod(tree.sizes[name] for name in clique.residual) for clique in cliques
+        ]
         self._to_parent = [
             Projection(
                 () if c.parent is None else cliques[c.parent].variables, c.shared, tree.sizes
@@ -86,16 +88,19 @@ class Engine:
             name: Projection(cliques[i].variables, [name], tree.sizes)
             for name, i in tree.home.items()
         }
-        self._in_own = {
-            name: Projection(cliques[i].own, [name], tree.sizes) for name, i in tree.home.items()
+        self._in_residual = {
+            name: Projection(cliques[i].residual, [name], tree.sizes)
+            for name, i in tree.home.items()
         }
         self._potentials = [np.ones((prod(tree.sizes[v] for v in c.variables), 1)) for c in cliques]
         for factor in factors:
             i, projection, axes = self._seat(factor.variables)
             values = factor.values.reshape(-1, *factor.shape).transpose(*np.add(axes, 1), 0)
-            values, own = values.reshape(-1, values.shape[-1]), self._potentials[i]
-            room = own if own.shape[1] >= values.shape[1] else None
-            self._potentials[i] = projection.multiply(own, np.ascontiguousarray(values), room)
+            values, clique_table = values.reshape(-1, values.shape[-1]), self._potentials[i]
+            room = clique_table if clique_table.shape[1] >= values.shape[1] else None
+            self._potentials[i] = projection.multiply(
+                clique_table, np.ascontiguousarray(values), room
+            )
         self.batch = max(potential.shape[1] for potential in self._potentials)
 
     def _seat(self, scope: Sequence[str]) -> tuple[int, Projection, list[int]]:
@@ -118,13 +123,13 @@ class Engine:
             beliefs, log_evidence = self._calibrate(part, needed)
             logs.append(log_evidence)
             for clique, size, belief in zip(
-                self.tree.cliques, self._own_size, beliefs, strict=True
+                self.tree.cliques, self._residual_size, beliefs, strict=True
             ):
-                if not (wanted := [name for name in clique.own if name in found]):
+                if not (wanted := [name for name in clique.residual if name in found]):
                     continue
-                own = np.einsum("abc->ac", belief.reshape(size, -1, belief.shape[-1]))
+                marginal = np.einsum("abc->ac", belief.reshape(size, -1, belief.shape[-1]))
                 for name in wanted:
-                    found[name].append(self._in_own[name].total(own).T)
+                    found[name].append(self._in_residual[name].total(marginal).T)
         joined = {v: parts[0] if len(logs) == 1 else np.vstack(parts) for v, parts in found.items()}
         return joined, np.concatenate(logs)
 
@@ -142,9 +147,9 @@ class Engine:
             beliefs, log_evidence = self._calibrate(part)
             logs.append(log_evidence)
             size, done = len(log_evidence), done + len(log_evidence)
-            own = np.ones((size, 1)) if weights is None else weights[done - size : done]
+            case_weights = np.ones((size, 1)) if weights is None else weights[done - size : done]
             for total, belief in zip(totals, beliefs, strict=True):
-                total += belief @ own
+                total += belief @ case_weights
         counts = []
         for factor in self.factors:
             i, projection, axes = self._seat(factor.variables)
@@ -175,9 +180,11 @@ class Engine:
         chosen: dict[str, int] = {}
         for clique, potential in zip(self.tree.cliques[::-1], potentials[::-1], strict=True):
             table = potential.reshape([sizes[name] for name in clique.variables])
-            own = table[(slice(None),) * len(clique.own) + tuple(chosen[v] for v in clique.shared)]
-            best = np.unravel_index(own.argmax(), own.shape)
-            chosen |= zip(clique.own, map(int, best), strict=True)
+            conditioned = table[
+                (slice(None),) * len(clique.residual) + tuple(chosen[v] for v in clique.shared)
+            ]
+            best = np.unravel_index(conditioned.argmax(), conditioned.shape)
+            chosen |= zip(clique.residual, map(int, best), strict=True)
         return chosen, log_weight
 
     def _parts(self, likelihoods: Likelihoods) -> Iterator[dict[str, Floats]]:
@@ -214,7 +221,7 @@ class Engine:
         messages = []
         for i, clique in enumerate(self.tree.cliques):
             batch = potentials[i].shape[1]
-            message = reduce(potentials[i].reshape(self._own_size[i], -1, batch))
+            message = reduce(potentials[i].reshape(self._residual_size[i], -1, batch))
             messages.append(message)
             scales.append(message.max(axis=0))
             if clique.parent is not None:
@@ -234,7 +241,7 @@ class Engine:
         for i in needed or reversed(range(len(beliefs))):
             parent = self.tree.cliques[i].parent
             above = possible if parent is None else self._to_parent[i].total(beliefs[parent])
-            potential = beliefs[i].reshape(self._own_size[i], -1, beliefs[i].shape[1])
+            potential = beliefs[i].reshape(self._residual_size[i], -1, beliefs[i].shape[1])
             mine = beliefs[i] is not self._potentials[i] and potential.shape[2] == len(log_evidence)
             belief = np.multiply(
                 potential, above / (messages[i] + TINY), potential if mine else None

@@ -15,7 +15,7 @@ from undercurrent.arrays import Floats
 from undercurrent.errors import InputError
 from undercurrent.rbn.checks import check
 from undercurrent.rbn.factors import unrounded
-from undercurrent.rbn.model import RBN, TOP, About, Net, Table, Variable
+from undercurrent.rbn.model import CPT, RBN, TOP, About, Net, Variable
 from undercurrent.words import listing
 
 FORMATS = {"bif": "BIF", "bifxml": "XMLBIF", "net": "Hugin NET", "xdsl": "GeNIe XDSL"}
@@ -57,12 +57,16 @@ def read_exchanged(text: str, kind: str, name: str) -> RBN:
 
     variables, tables = {}, {}
     for node in sorted(source.nodes()):
-        own, table = source.variable(node), source.cpt(node)
+        source_variable, table = source.variable(node), source.cpt(node)
         title, *parents = (real.get(member, member) for member in table.names)
-        states = tuple(real.get(label, label) for label in own.labels())
-        about = "" if own.description() == own.name() else own.description()
+        states = tuple(real.get(label, label) for label in source_variable.labels())
+        about = (
+            ""
+            if source_variable.description() == source_variable.name()
+            else source_variable.description()
+        )
         variables[title] = Variable(states=states, description=about)
-        tables[title] = Table(tuple(reversed(parents)), _as_written(table.toarray()))
+        tables[title] = CPT(tuple(reversed(parents)), _as_written(table.toarray()))
     return check(RBN(About(name=Path(name).stem), variables, {TOP: Net(tables)}))
 
 
@@ -93,8 +97,8 @@ def _check_xml(text: str, name: str) -> None:
                 raise InputError(f"{name} has {word} in a table, which is no probability.")
     nodes = root.findall("nodes/*")
     parents = {node.get("id"): node.findtext("parents", "").split() for node in nodes}
-    for child, own in parents.items():
-        if strangers := [parent for parent in own if parent not in parents]:
+    for child, its_parents in parents.items():
+        if strangers := [parent for parent in its_parents if parent not in parents]:
             raise InputError(f"In {name}, {child} has unknown parents: {listing(strangers)}.")
     try:
         TopologicalSorter(parents).prepare()

@@ -26,7 +26,7 @@ class Story:
 def most_probable_explanation(network: Network, findings: Findings) -> Story:
     likelihoods = network.possible(findings)
     chosen, log_weight = network.engine.most_probable(likelihoods)
-    states = {name: own[chosen[name]] for name, own in network.rbn.states.items()}
+    states = {name: states[chosen[name]] for name, states in network.rbn.states.items()}
     return Story(states, float(np.exp(log_weight - network.engine.log_evidence(likelihoods)[0])))
 
 
@@ -84,7 +84,7 @@ class Mechanism:
     chance: float  # P(place | findings, outcome)
     effect: float  # how far knowing it moves P(outcome), given the other findings
     marks: pd.DataFrame  # variable, state, its chance `here` and `elsewhere`; most telling first
-    own_links: list[Arrow]  # that some other value's net lacks
+    distinctive_links: list[Arrow]  # that some other value's net lacks
     lacking_links: list[Arrow]  # that every other value's net has
     trail: list[Arrow]  # from the network variable to the outcome
 
@@ -106,7 +106,9 @@ def explain_downwards(network: Network, findings: Findings, outcome: Outcome) ->
     marginals = network.query(findings | outcome.finding).marginals
     places = [p for p in map(Place._make, best.assignments[0].items()) if p in rbn.nets]
     chosen = {p: np.array(rbn.states[p.superior]) == p.state for p in places}
-    batch = _in_turn(network, findings, {p: (own, np.ones_like(own)) for p, own in chosen.items()})
+    batch = _in_turn(
+        network, findings, {p: (selected, np.ones_like(selected)) for p, selected in chosen.items()}
+    )
     chances = outcome.chances(network, batch) if places else np.empty(0)
     effects = chances[::2] - chances[1::2]
     mechanisms = [
@@ -141,8 +143,8 @@ def _marks(network: Network, chosen: dict[Place, np.ndarray]) -> Iterator[pd.Dat
     """For each inferior, the state that is most often seen under this value and not the others."""
     rbn = network.rbn
     pairs = {
-        place: (own, ~own & (np.array(rbn.states[place.superior]) != ABSENT))
-        for place, own in chosen.items()
+        place: (selected, ~selected & (np.array(rbn.states[place.superior]) != ABSENT))
+        for place, selected in chosen.items()
     }
     inferiors = [name for place in chosen for name in rbn.nets[place].tables]
     marginals, logs = network.engine.marginals(_in_turn(network, {}, pairs), inferiors)
@@ -158,8 +160,12 @@ def _marks(network: Network, chosen: dict[Place, np.ndarray]) -> Iterator[pd.Dat
 
 
 def _links(network: Network, place: Place) -> tuple[list[Arrow], list[Arrow]]:
-    rbn, own = network.rbn, network.rbn.nets[place]
+    rbn, selected_net = network.rbn, network.rbn.nets[place]
     places = [Place(place.superior, state) for state in rbn.variables[place.superior].states]
-    others = [rbn.nets.get(other, Net({})) for other in places if other != place] or [own]
-    shared = [a for a in gained(others[0], own) if not any(o.lacks(a, others[0]) for o in others)]
-    return [a for a in own.arrows if any(other.lacks(a, own) for other in others)], shared
+    others = [rbn.nets.get(other, Net({})) for other in places if other != place] or [selected_net]
+    shared = [
+        a for a in gained(others[0], selected_net) if not any(o.lacks(a, others[0]) for o in others)
+    ]
+    return [
+        a for a in selected_net.arrows if any(other.lacks(a, selected_net) for other in others)
+    ], shared

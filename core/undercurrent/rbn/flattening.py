@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 
 from undercurrent.errors import InputError
-from undercurrent.rbn.model import RBN, TOP, Arrow, Net, Place, Table
+from undercurrent.rbn.model import CPT, RBN, TOP, Arrow, Net, Place
 from undercurrent.words import listing
 
 CAUSE, LEVEL = "cause", "level"
@@ -61,10 +61,12 @@ def as_net(rbn: RBN, flattening: nx.DiGraph) -> Net:
     """A flattening's arrows of cause, with their support. It has no numbers."""
     nets = nets_of(rbn, flattening).values()
     tables = {
-        name: Table(tuple(p for p, own in before.items() if own["kind"] == CAUSE), np.empty(0))
+        name: CPT(tuple(p for p, edge in before.items() if edge["kind"] == CAUSE), np.empty(0))
         for name, before in flattening.pred.items()
     }
-    return Net(tables, support={arrow: own for net in nets for arrow, own in net.support.items()})
+    return Net(
+        tables, support={arrow: support for net in nets for arrow, support in net.support.items()}
+    )
 
 
 def gained(now: Net, before: Net) -> list[Arrow]:

@@ -18,7 +18,7 @@ from undercurrent.rbn.checks import (
     check_table_size,
     check_tables,
 )
-from undercurrent.rbn.model import RBN, TOP, About, Net, Place, Support, Table, Variable
+from undercurrent.rbn.model import CPT, RBN, TOP, About, Net, Place, Support, Variable
 from undercurrent.records import Frozen, parse_json
 from undercurrent.words import listing
 
@@ -73,8 +73,8 @@ def from_json(data: bytes | str) -> RBN:
     outline = RBN(about, file.variables, {p: _outline(net) for p, net in written.items()})
     check_structure(outline)
 
-    own = {name: variable.states for name, variable in file.variables.items()}
-    nets_read = {place: _net(place, net, own) for place, net in written.items()}
+    declared_states = {name: variable.states for name, variable in file.variables.items()}
+    nets_read = {place: _net(place, net, declared_states) for place, net in written.items()}
     joint = {}
     for name, rows in file.joint_tables.items():
         check_joint_parents(outline, name, _parents(rows))
@@ -83,11 +83,13 @@ def from_json(data: bytes | str) -> RBN:
 
 
 def to_json(rbn: RBN) -> str:
-    own = {name: variable.states for name, variable in rbn.variables.items()}
+    declared_states = {name: variable.states for name, variable in rbn.variables.items()}
 
     def written(net: Net) -> _Net:
-        tables = {name: _rows(name, table, own) for name, table in net.tables.items()}
-        arrows = [_Arrow(cause=a, effect=b, **dict(own)) for (a, b), own in net.support.items()]
+        tables = {name: _rows(name, table, declared_states) for name, table in net.tables.items()}
+        arrows = [
+            _Arrow(cause=a, effect=b, **dict(support)) for (a, b), support in net.support.items()
+        ]
         covariances = {
             name: table.hazard_covariance.tolist()
             for name, table in net.tables.items()
@@ -133,7 +135,7 @@ def _parents(rows: list[_Row]) -> tuple[str, ...]:
 
 
 def _outline(net: _Net) -> Net:
-    return Net({name: Table(_parents(rows), np.empty(0)) for name, rows in net.tables.items()})
+    return Net({name: CPT(_parents(rows), np.empty(0)) for name, rows in net.tables.items()})
 
 
 def _net(place: Place, net: _Net, states: States) -> Net:
@@ -150,7 +152,7 @@ def _net(place: Place, net: _Net, states: States) -> Net:
     return Net(tables, net.patients, support)
 
 
-def _table(name: str, rows: list[_Row], states: States, what: str) -> Table:
+def _table(name: str, rows: list[_Row], states: States, what: str) -> CPT:
     parents = _parents(rows)
     shape = [len(states[member]) for member in (*parents, name)]
     check_table_size(prod(shape), f"The table of {what}")
@@ -176,13 +178,13 @@ def _table(name: str, rows: list[_Row], states: States, what: str) -> Table:
         ordered.append(by_key[key])
     chances = np.reshape([[row.p[state] for state in states[name]] for row in ordered], shape)
     if all(row.n is None for row in rows):
-        return Table(parents, chances)
+        return CPT(parents, chances)
     if any(row.n is None for row in rows):
         raise InputError(f"The table of {what} has an n in some rows only.")
-    return Table(parents, chances, np.array([row.n for row in ordered]).reshape(shape[:-1]))
+    return CPT(parents, chances, np.array([row.n for row in ordered]).reshape(shape[:-1]))
 
 
-def _rows(name: str, table: Table, states: States) -> list[_Row]:
+def _rows(name: str, table: CPT, states: States) -> list[_Row]:
     keys = product(*(states[parent] for parent in table.parents))
     values = table.probabilities.reshape(-1, len(states[name])).tolist()
     weights = [None] * len(values) if table.weights is None else table.weights.ravel().tolist()

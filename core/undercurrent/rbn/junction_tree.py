@@ -15,15 +15,15 @@ WORTH_REPLANNING = 50_000
 
 @dataclass(frozen=True)
 class Clique:
-    """Its axes are `own`, which no clique nearer the root has, and then `shared`."""
+    """Its axes are `residual`, which no clique nearer the root has, and then `shared`."""
 
-    own: tuple[str, ...]
+    residual: tuple[str, ...]
     shared: tuple[str, ...]  # with its parent
     parent: int | None
 
     @property
     def variables(self) -> tuple[str, ...]:
-        return self.own + self.shared
+        return self.residual + self.shared
 
 
 @dataclass(frozen=True)
@@ -131,16 +131,16 @@ def _tree(order: Elimination, names: list[str], sizes: dict[str, int]) -> Juncti
     parts: dict[str, tuple[list[str], tuple[str, ...]]] = {}
     for v, links in order:
         shared = tuple(sorted((names[u] for u in links), key=rank.__getitem__))
-        own = waiting.pop((names[v], *shared), [])
-        if own:
-            del parts[own[-1]]
-        own.append(names[v])
-        parts[names[v]] = own, shared
-        waiting[shared] = own
-    home = {name: i for i, (own, _) in enumerate(parts.values()) for name in own}
+        residual = waiting.pop((names[v], *shared), [])
+        if residual:
+            del parts[residual[-1]]
+        residual.append(names[v])
+        parts[names[v]] = residual, shared
+        waiting[shared] = residual
+    home = {name: i for i, (residual, _) in enumerate(parts.values()) for name in residual}
     cliques = [
-        Clique(tuple(own), shared, home[shared[0]] if shared else None)
-        for own, shared in parts.values()
+        Clique(tuple(residual), shared, home[shared[0]] if shared else None)
+        for residual, shared in parts.values()
     ]
     entries = [prod(sizes[name] for name in clique.variables) for clique in cliques]
     if sum(entries) > MAX_ENTRIES:

@@ -21,7 +21,7 @@ from undercurrent.rbn.factors import (
     with_absence,
     within_net,
 )
-from undercurrent.rbn.model import RBN, Place, Table
+from undercurrent.rbn.model import CPT, RBN, Place
 
 TOLERANCE = 1e-13
 FEASIBLE_MISS = 1e-7
@@ -93,12 +93,12 @@ def _with_table(rbn: RBN, name: str, weights: Floats, q: Floats) -> RBN:
     for place in rbn.places[name]:
         typed = nets[place].tables[name]
         amounts = within_net(rbn, name, place, weights[..., None] * factor.values)
-        table = Table(typed.parents, conditional(amounts, typed.probabilities))
+        table = CPT(typed.parents, conditional(amounts, typed.probabilities))
         worst = max(worst, abs(table.probabilities - typed.probabilities).max())
         nets[place] = replace(nets[place], tables=nets[place].tables | {name: table})
     note = f"The tables of {name} conflicted, and were moved by up to {worst:.3g} to agree."
     about = rbn.about.model_copy(update={"description": f"{rbn.about.description} {note}".strip()})
-    joint = {name: Table(factor.variables[:-1], factor.values)}
+    joint = {name: CPT(factor.variables[:-1], factor.values)}
     return replace(rbn, about=about, nets=nets, joint_tables=rbn.joint_tables | joint)
 
 
@@ -106,11 +106,11 @@ def _constraint(rbn: RBN, name: str, place: Place, weights: Floats) -> _Constrai
     table = aligned(rbn, name, place)
     row_numbers = np.arange(table[..., 0].size).reshape(table.shape[:-1])
     members = np.flatnonzero(np.broadcast_to(selects(rbn, name, place)[..., 0], weights.shape))
-    rows, own = (
+    rows, cpt = (
         np.broadcast_to(row_numbers, weights.shape).ravel()[members],
         weights.ravel()[members],
     )
-    shares = _divide(own, np.bincount(rows, own)[rows], 0.0)
+    shares = _divide(cpt, np.bincount(rows, cpt)[rows], 0.0)
     return _Constraint(place, table.reshape(-1, table.shape[-1]), members, rows, shares)
 
 

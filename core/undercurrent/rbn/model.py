@@ -59,9 +59,11 @@ class About(Frozen):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class CPT:
+    """A conditional probability table."""
+
     parents: tuple[str, ...]
-    probabilities: Floats  # [*parents, own state]
+    probabilities: Floats  # [*parents, state]
     # How sure an estimated table is. Either each row is Dirichlet with a weight, [*parents]; or the
     # states are intervals of time, and the log hazard has this covariance over each parent's
     # states and then each interval but the last.
@@ -83,7 +85,7 @@ class Support(Frozen):
 
 @dataclass(frozen=True, eq=False)
 class Net:
-    tables: dict[str, Table]
+    tables: dict[str, CPT]
     patients: int | None = None  # how many the tables were estimated from
     support: dict[Arrow, Support] = field(default_factory=dict)
 
@@ -108,7 +110,7 @@ class RBN:
     nets: dict[Place, Net]
     # For a variable with several direct superiors: its table given all of `conditions`, in place
     # of the one of maximum entropy. Its axes run over `states`.
-    joint_tables: dict[str, Table] = field(default_factory=dict)
+    joint_tables: dict[str, CPT] = field(default_factory=dict)
 
     @cached_property
     def places(self) -> dict[str, list[Place]]:

@@ -6,7 +6,7 @@ from itertools import islice
 
 import networkx as nx
 
-from undercurrent.rbn.model import RBN, TOP, Table
+from undercurrent.rbn.model import CPT, RBN, TOP
 
 MOST_DRAWN = 80  # past this, a picture shows the part around one variable
 PART_DRAWN = 30
@@ -21,7 +21,7 @@ def around(rbn: RBN, centres: Collection[str]) -> RBN:
         place: replace(
             net,
             tables={
-                name: Table(tuple(p for p in table.parents if p in kept), table.probabilities)
+                name: CPT(tuple(p for p in table.parents if p in kept), table.probabilities)
                 for name, table in net.tables.items()
                 if name in kept
             },

@@ -11,7 +11,7 @@ from undercurrent.rbn.checks import check, check_table_size
 from undercurrent.rbn.engine import Factor
 from undercurrent.rbn.factors import conditional
 from undercurrent.rbn.flattening import flatten
-from undercurrent.rbn.model import ABSENT, RBN, TOP, About, Net, Table, Variable
+from undercurrent.rbn.model import ABSENT, CPT, RBN, TOP, About, Net, Variable
 from undercurrent.rbn.network import Network
 from undercurrent.words import listing
 
@@ -68,7 +68,7 @@ def flattening_as_ordinary(network: Network, assignment: Mapping[str, str]) -> R
 
 
 def _ordinary(title: str, factors: dict[str, Factor], states: States) -> RBN:
-    tables = {name: Table(f.variables[:-1], f.values) for name, f in factors.items()}
+    tables = {name: CPT(f.variables[:-1], f.values) for name, f in factors.items()}
     variables = {name: Variable(states=states[name]) for name in factors}
     return check(RBN(About(name=title), variables, {TOP: Net(tables)}))
 
@@ -106,8 +106,10 @@ def _untangled(
         for i, renamed in enumerate(copies):
             case = {}
             for name, copy in renamed.items():
-                own = _without_idle(_at(factors[name], selector, i))
-                case[copy] = Factor(tuple(renamed.get(v, v) for v in own.variables), own.values)
+                conditional = _without_idle(_at(factors[name], selector, i))
+                case[copy] = Factor(
+                    tuple(renamed.get(v, v) for v in conditional.variables), conditional.values
+                )
                 states[copy] = states[name]
             factors |= _untangled(case, states, superiors)
         for name in knot:

@@ -34,13 +34,16 @@ def evidence(network: Network, findings: Findings, _: Outcome) -> Reply:
 def chance(network: Network, scenario: Scenario, outcome: Outcome, since: Scenario) -> Reply:
     """P(outcome) and its change, each with a 90% credible interval if the network was learned."""
     before, after = (outcome.chance(each.answer(network).marginals) for each in (since, scenario))
-    own, change = interval(network, outcome, scenario), interval(network, outcome, scenario, since)
+    limits, change = (
+        interval(network, outcome, scenario),
+        interval(network, outcome, scenario, since),
+    )
     moved = f", {sentences.movement(before, after)}" if scenario != since else ""
     sentence = (
-        f"The chance of {outcome} is {percent(after)}{sentences.plausibly(own)}"
+        f"The chance of {outcome} is {percent(after)}{sentences.plausibly(limits)}"
         f"{moved}. {sentences.plausible_change(change)}"
     )
-    rows = [("chance", after, *(own or (np.nan,) * 2))]
+    rows = [("chance", after, *(limits or (np.nan,) * 2))]
     rows.append(("change", after - before, *(change or (np.nan,) * 2)))
     return sentence.strip(), pd.DataFrame(rows, columns=["what", "value", "lower90", "upper90"])
 

@@ -40,14 +40,16 @@ def score_patients(network: Network, table: Table, outcome: Outcome) -> Scores:
     if len(table.cells) * sum(len(rbn.states[name]) for name in columns) > MAX_SCORED_CELLS:
         raise InputError(f"Patients times states is over the limit of {MAX_SCORED_CELLS:,}.")
     codes = {name: _codes(rbn, name, table.cells[column]) for name, column in columns.items()}
-    evidence = {name: as_likelihoods(own, len(rbn.states[name])) for name, own in codes.items()}
+    evidence = {
+        name: as_likelihoods(states, len(rbn.states[name])) for name, states in codes.items()
+    }
     marginals, logs = network.engine.marginals(evidence, only=[outcome.variable])
 
     impossible = np.isinf(logs)
     chances = np.where(impossible[:, None], np.nan, marginals[outcome.variable])
     added = {f"P({outcome})": chances @ outcome.indicator(rbn)}
-    for state, own in zip(rbn.states[outcome.variable], chances.T, strict=True):
-        added[f"P({outcome.variable} = {state})"] = own
+    for state, state_chances in zip(rbn.states[outcome.variable], chances.T, strict=True):
+        added[f"P({outcome.variable} = {state})"] = state_chances
     scored = table.cells.assign(**added, **{"log P(findings)": np.where(impossible, np.nan, logs)})
     if impossible.any():
         scored["why there is no chance"] = _conflicts(network, codes, impossible)
@@ -84,7 +86,7 @@ def _codes(rbn: RBN, name: str, cells: pd.Series) -> np.ndarray:
     loose = [spelling(state) for state in states]
     meanings = {spelling(value): state for value, state in variable.spellings.items()}
     meanings |= {
-        own: state for own, state in zip(loose, states, strict=True) if loose.count(own) == 1
+        spelt: state for spelt, state in zip(loose, states, strict=True) if loose.count(spelt) == 1
     }
     rows, distinct = pd.factorize(cells)
     text, (low, high) = pd.Series(distinct, name=cells.name), variable.span or (-np.inf, np.inf)
@@ -111,7 +113,7 @@ def _conflicts(
 ) -> np.ndarray:
     reasons = np.where(impossible, "These findings cannot hold together.", "").astype(object)
     for row in np.flatnonzero(impossible)[:MOST_CONFLICTS_NAMED]:
-        known = {name: own[row] for name, own in codes.items() if own[row] != UNOBSERVED}
+        known = {name: states[row] for name, states in codes.items() if states[row] != UNOBSERVED}
         try:
             network.possible({name: network.rbn.states[name][i] for name, i in known.items()})
         except ImpossibleEvidence as conflict:

@@ -112,10 +112,8 @@ def mechanism(found: Mechanism) -> str:
         f"{name} = {state} ({percent(here)}, against {percent(elsewhere)} otherwise)"
         for name, state, here, elsewhere in found.marks[:1].itertuples(index=False)
     ]
-    if found.own_links:
-        signs.append(
-            f"the link{'s' * (len(found.own_links) > 1)} {links(found.net, found.own_links, 2)}"
-        )
+    if arrows := found.distinctive_links:
+        signs.append(f"the link{'s' * (len(arrows) > 1)} {links(found.net, arrows, 2)}")
     elif found.lacking_links:
         signs.append(f"the lack of {links(found.net, found.lacking_links, 2)}")
     if not signs:
@@ -202,9 +200,9 @@ def readings(
         above = set(superiors).union(*(nx.ancestors(rbn.graph, name) for name in superiors))
         moved = [
             name
-            for name, own in answer.marginals.items()
+            for name, chances in answer.marginals.items()
             if name in above - settings.keys()
-            and any(abs(p - before[name][state]) > SAME for state, p in own.items())
+            and any(abs(p - before[name][state]) > SAME for state, p in chances.items())
         ]
         words = (
             f"If forcing {done} changes the {spoken(superiors)} that it is part of, "

@@ -13,7 +13,7 @@ from undercurrent.arrays import Floats
 from undercurrent.rbn.control import prepared
 from undercurrent.rbn.engine import Engine
 from undercurrent.rbn.factors import conditional, given_factor, plain_factor
-from undercurrent.rbn.model import Table
+from undercurrent.rbn.model import CPT
 from undercurrent.rbn.network import Network
 from undercurrent.rbn.outcome import Outcome
 from undercurrent.rbn.scenario import Scenario
@@ -62,8 +62,8 @@ def _drawn(network: Network) -> Network | None:
     if count < FEWEST_DRAWS or not any(table.is_estimated for table in tables):
         return None
 
-    def draw(tables: dict[str, Table]) -> dict[str, Table]:
-        return {name: Table(t.parents, _draw(t, count, rng)) for name, t in tables.items()}
+    def draw(tables: dict[str, CPT]) -> dict[str, CPT]:
+        return {name: CPT(t.parents, _draw(t, count, rng)) for name, t in tables.items()}
 
     nets = {place: replace(net, tables=draw(net.tables)) for place, net in rbn.nets.items()}
     many = replace(rbn, nets=nets, joint_tables=draw(rbn.joint_tables))
@@ -72,7 +72,7 @@ def _drawn(network: Network) -> Network | None:
     return Network(rbn, Engine(list(factors.values()), tree))
 
 
-def _draw(table: Table, count: int, rng: np.random.Generator) -> Floats:
+def _draw(table: CPT, count: int, rng: np.random.Generator) -> Floats:
     chances = table.probabilities
     shape = (count, *chances.shape)
     if table.hazard_covariance is not None:

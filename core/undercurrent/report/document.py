@@ -100,7 +100,7 @@ class Document:
 
 def _typeface() -> str:
     """The dashboard's own, as figures are laid out for its widths."""
-    faces = (own for own in files("streamlit") or () if own.match("SourceSansVF-Upright*.woff2"))
+    faces = (file for file in files("streamlit") or () if file.match("SourceSansVF-Upright*.woff2"))
     return "".join(
         '@font-face { font-family: "Source Sans"; font-weight: 100 900; '
         f"src: url(data:font/woff2;base64,{b64encode(face.read_binary()).decode()}) }}"

@@ -105,18 +105,18 @@ def _patients(document: Document, fit: Fit, forecasts: pd.DataFrame, contents: C
     time, rows = usual_time(cohort), []
     for patient in contents.patients:
         name = patient if contents.identifiers else cohort.numbers[patient]
-        own, history = forecasts[forecasts["patient"] == patient], cohort.histories[patient]
-        at = own[own["time"] == time].iloc[0]
+        forecast, history = forecasts[forecasts["patient"] == patient], cohort.histories[patient]
+        at = forecast[forecast["time"] == time].iloc[0]
         document.paragraph(forecast_reading(cohort.study, f"patient {name}", at, True), "lead")
         document.figure(
-            fan_chart(cohort, own, history, history.times[-1], time),
+            fan_chart(cohort, forecast, history, history.times[-1], time),
             "Dots are recorded scores, and blue the severity beneath them, with 50% and 90% bands. "
             "A visit's score will fall between the orange lines 9 times in 10.",
         )
         rows.append(at.to_dict() | {"patient": name})
     if rows:
         responses = sorted(cohort.study.scale.responses, key=lambda response: response.share)
-        chances = {chance_column(own.name): own.name for own in responses}
+        chances = {chance_column(response.name): response.name for response in responses}
         headings = {"patient": "Patient", "score_median": f"Score at {cohort.study.when(time)}"}
         headings |= {f"score_{column}": words for column, words in LIMITS.items()} | chances
         table = pd.DataFrame(rows)
@@ -143,14 +143,18 @@ def _model(document: Document, fit: Fit) -> None:
 
 def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
     document.heading("Validation")
-    faults = {own: own.fault() for own in SavedAnalysis.validations(saved) if own.is_finished}
+    faults = {
+        validation: validation.fault()
+        for validation in SavedAnalysis.validations(saved)
+        if validation.is_finished
+    }
     for fault in filter(None, faults.values()):
         document.paragraph(fault, "note")
-    done = [own for own, fault in faults.items() if not fault]
+    done = [validation for validation, fault in faults.items() if not fault]
     if not done:
         document.paragraph("These forecasts have not been tested on held-out patients.")
         return
-    chosen, study = max(done, key=lambda own: own.model_count), fit.cohort.study
+    chosen, study = max(done, key=lambda validation: validation.model_count), fit.cohort.study
     scores, plan = chosen.table("scores"), chosen.request.plan or metrics.Plan()
     table = metrics.summary(metrics.next_visits(scores), study.scale)
     document.paragraph(metrics.verdict(scores, study.scale), "lead")
@@ -231,5 +235,5 @@ def _network(document: Document, network: Network, scenarios: Sequence[Scenario]
         )
         table = movements(rbn, before, marginals)
         headings = {"state": outcome.variable, "before": "Knowing nothing", "chance": "Here"}
-        own = table[table["variable"] == outcome.variable]
-        document.table(own, "outcome.csv", headings, ("before", "chance"))
+        of_outcome = table[table["variable"] == outcome.variable]
+        document.table(of_outcome, "outcome.csv", headings, ("before", "chance"))

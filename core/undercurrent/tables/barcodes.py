@@ -46,7 +46,7 @@ def match(labels: Iterable[str], known: Mapping[str, str]) -> dict[str, str]:
     """
     left = {label: patient_of(label) for label in labels}
     theirs = {patient_of(label): patient for label, patient in known.items()}
-    found = {label: theirs[own] for label, own in left.items() if own in theirs}
+    found = {label: theirs[form] for label, form in left.items() if form in theirs}
 
     def exactly(label: str) -> set[str]:
         return {_bare(label)}
@@ -54,10 +54,10 @@ def match(labels: Iterable[str], known: Mapping[str, str]) -> dict[str, str]:
     for ours, others in ((exactly, exactly), (_trimmed, exactly), (exactly, _trimmed)):
         taken = set(found.values())
         free = {label: patient for label, patient in theirs.items() if patient not in taken}
-        waiting = {label: own for label, own in left.items() if label not in found}
+        waiting = {label: form for label, form in left.items() if label not in found}
         patients, claims = _by_form(free, others), _by_form({o: o for o in waiting.values()}, ours)
-        for label, own in waiting.items():
-            forms = [form for form in ours(own) if len(claims[form]) == 1]
+        for label, loose in waiting.items():
+            forms = [form for form in ours(loose) if len(claims[form]) == 1]
             if len(choices := set().union(*(patients.get(form, ()) for form in forms))) == 1:
                 found[label] = choices.pop()
     return found

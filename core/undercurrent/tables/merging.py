@@ -104,11 +104,11 @@ class Merged:
     @cached_property
     def offered(self) -> list[str]:
         """Every column. A name that two tables have is followed by its table, in brackets."""
-        own = [list(dict.fromkeys(sheet.names)) for sheet in self.sheets]
-        counts = Counter(name for names in own for name in names)
+        by_sheet = [list(dict.fromkeys(sheet.names)) for sheet in self.sheets]
+        counts = Counter(name for names in by_sheet for name in names)
         return [
             name if counts[name] == 1 else f"{name} [{sheet.title}]"
-            for sheet, names in zip(self.sheets, own, strict=True)
+            for sheet, names in zip(self.sheets, by_sheet, strict=True)
             for name in names
         ]
 
@@ -226,19 +226,19 @@ def merge(tables: Sequence[Table], identifiers: Mapping[str, str] | None = None)
             not any(map(_CLINICAL.search, table.columns)),
         ),
     )
-    identifier, own = next(iter(labels[first].items()))
+    identifier, ours = next(iter(labels[first].items()))
     if identifier == ROW_NUMBERS and waiting:
         raise InputError(f"{first.name} has no column that names its patients. {_HOW_TO_CHOOSE}")
-    spellings = {patient_of(label).casefold(): patient_of(label) for label in own.dropna()[::-1]}
-    named = {label: spellings[patient_of(label).casefold()] for label in own.dropna()}
-    sheets = [_sheet(first, identifier, own, named)]
+    spellings = {patient_of(label).casefold(): patient_of(label) for label in ours.dropna()[::-1]}
+    named = {label: spellings[patient_of(label).casefold()] for label in ours.dropna()}
+    sheets = [_sheet(first, identifier, ours, named)]
     # Another table may use the sample's name, where this one has both that and the patient's.
     known = _aliases(sheets[0], labels[first])
     while waiting:
         ways = [
-            _Way(table, column, theirs, own.map(match(own.dropna().unique(), names)))
+            _Way(table, column, theirs, ours.map(match(ours.dropna().unique(), names)))
             for table in waiting
-            for column, own in labels[table].items()
+            for column, ours in labels[table].items()
             if column != ROW_NUMBERS
             for theirs, names in known
         ]
@@ -249,9 +249,9 @@ def merge(tables: Sequence[Table], identifiers: Mapping[str, str] | None = None)
                 f"({listing(sheets[0].patients.unique(), 3)}). {_HOW_TO_CHOOSE}"
             )
         table, column, _, patients = _surest(ways)
-        own = labels[table][column]
+        ours = labels[table][column]
         waiting.remove(table)
-        sheets.append(_sheet(table, column, own, dict(zip(own, patients, strict=True))))
+        sheets.append(_sheet(table, column, ours, dict(zip(ours, patients, strict=True))))
         known += _aliases(sheets[-1], labels[table])
     return Merged([sheets[0], *sorted(sheets[1:], key=lambda sheet: tables.index(sheet.table))])
 

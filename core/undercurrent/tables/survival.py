@@ -23,10 +23,10 @@ def to_died(text: pd.Series, death: str | None = None) -> pd.Series:
     dead = [code for code in codes if re.fullmatch(_DEAD, code)]
     unclear = [code for code in codes if code not in dead and not re.fullmatch(_ALIVE, code)]
     if death is not None:
-        told = [code.strip().removesuffix(".0") for code in death.lower().split("|")]
-        if not set(told) <= set(codes):
+        named = [code.strip().removesuffix(".0") for code in death.lower().split("|")]
+        if not set(named) <= set(codes):
             raise InputError(f"{text.name} is never {death}. It is {listing(codes)}.")
-        dead += told
+        dead += named
     elif set(codes) <= {"0", "1"} and _NAMES_DEATH.fullmatch(str(text.name)):
         dead = ["1"]
     elif unclear:

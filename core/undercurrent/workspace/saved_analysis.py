@@ -45,7 +45,7 @@ class SavedAnalysis(SavedWork):
     def validations(cls, fit: SavedFit) -> list[Self]:
         """The latest first."""
         folders = set(fit.folder.glob("analyses/[!.]*")) - {cls.of(fit, None).folder}
-        return [cls(folder) for folder in sorted(folders, key=lambda own: -own.stat().st_mtime)]
+        return [cls(folder) for folder in sorted(folders, key=lambda path: -path.stat().st_mtime)]
 
     @property
     def fit(self) -> SavedFit:

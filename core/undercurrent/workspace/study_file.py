@@ -25,11 +25,13 @@ _KEPT = re.compile(
 
 def pack(workspace: Workspace, paths: Collection[Path]) -> bytes:
     """`paths` are finished fits' folders, and networks' and scenarios' files."""
-    analyses = (own for path in paths for own in path.glob("analyses/*"))
-    damaged = {own for own in analyses if SavedAnalysis(own).fault()}  # one would spoil the whole
+    analyses = (folder for path in paths for folder in path.glob("analyses/*"))
+    damaged = {
+        folder for folder in analyses if SavedAnalysis(folder).fault()
+    }  # one would spoil the whole
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.comment = MARK
-        for file in sorted(own for path in paths for own in (path, *path.rglob("*"))):
+        for file in sorted(member for path in paths for member in (path, *path.rglob("*"))):
             name = file.relative_to(workspace.root).as_posix()
             if _KEPT.fullmatch(name) and file.parent not in damaged:
                 archive.write(file, name)

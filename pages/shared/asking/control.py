@@ -33,7 +33,7 @@ def show(desk: Desk) -> None:
     before = desk.network.query(findings).marginals
     answers = side_by_side(desk.network, scenario.settings, findings) if scenario.settings else {}
     said = sentences.readings(desk.rbn, scenario.settings, findings, outcome, before, answers)
-    found = {r: own.marginals for r, own in answers.items() if isinstance(own, Answer)}
+    found = {r: result.marginals for r, result in answers.items() if isinstance(result, Answer)}
     alone = f"The chance of {outcome} is {percent(outcome.chance(before))}."
     desk.say(said.get(scenario.reading) or f"{alone} Click a bar to intervene there.")
     for column, reading in zip(st.columns(3), READINGS, strict=True):

@@ -79,7 +79,7 @@ def _downwards(desk: Desk, row: st.delta_generator.DeltaGenerator) -> None:
     mechanism = by_name[name]
     desk.say(sentences.mechanism(mechanism))
     marks = dict(mechanism.marks[["variable", "state"]][:MOST_MARKS].to_numpy())
-    arrows = [*mechanism.trail, *mechanism.own_links, *((name, mark) for mark in marks)]
+    arrows = [*mechanism.trail, *mechanism.distinctive_links, *((name, mark) for mark in marks)]
     _draw(desk, Highlight(arrows, marks | {name: mechanism.place.state}, [name]))
     st.caption(
         md(

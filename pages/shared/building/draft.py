@@ -31,7 +31,9 @@ class Draft:
     outside: list[Table] = field(default_factory=list)
     start: Spec = field(default_factory=template)
     identifiers: dict[str, str] = field(default_factory=dict)
-    own: list[Spec] = field(default_factory=list)  # each change; until there is one, `start` adapts
+    edits: list[Spec] = field(
+        default_factory=list
+    )  # each change; until there is one, `start` adapts
     answers: dict[str, str] = field(default_factory=dict)
     remembered: Memory = field(default_factory=Memory)
 
@@ -46,20 +48,20 @@ class Draft:
 
     @property
     def spec(self) -> Spec:
-        spec = self.own[-1] if self.own else self.adapted()[0]
-        for setting, value in () if self.own else self.answers.items():
+        spec = self.edits[-1] if self.edits else self.adapted()[0]
+        for setting, value in () if self.edits else self.answers.items():
             spec = spec.answered(setting, value)
         return spec.model_copy(update={"identifiers": dict(self.identifiers)})
 
     def answer(self, setting: str, value: str) -> None:
         """An answer about the tables is no reason to stop adapting the template to them."""
-        if self.own:
+        if self.edits:
             self.adopt(self.spec.answered(setting, value))
         else:
             self.answers[setting] = value
 
     def adopt(self, spec: Spec) -> None:
-        self.own.append(check_spec(spec) if spec.variables else spec)
+        self.edits.append(check_spec(spec) if spec.variables else spec)
 
     def change(self, **fields: object) -> None:
         self.adopt(self.spec.changed(**fields))
@@ -80,7 +82,7 @@ def current_draft() -> Draft:
 
 
 def start_from(table: Table, spec: Spec) -> None:
-    st.session_state["build_draft"] = Draft([table], own=[check_spec(spec)])
+    st.session_state["build_draft"] = Draft([table], edits=[check_spec(spec)])
     go_to(MODEL)
 
 

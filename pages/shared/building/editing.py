@@ -72,7 +72,9 @@ def show(_: Draft) -> None:
 
 def _table_editor(network: Network, place: Place, name: str, key: str) -> np.ndarray:
     rbn, table = network.rbn, network.rbn.nets[place].tables[name]
-    rows = [" · ".join(own) for own in product(*(rbn.variables[p].states for p in table.parents))]
+    rows = [
+        " · ".join(states) for states in product(*(rbn.variables[p].states for p in table.parents))
+    ]
     states = rbn.variables[name].states
     shown = pd.DataFrame(table.probabilities.reshape(len(rows), -1), columns=states)
     if table.parents:

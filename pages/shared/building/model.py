@@ -43,7 +43,7 @@ def show(draft: Draft) -> None:
         st.warning(md(error), icon=":material/edit:")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         part = st.pills("Change", PARTS, key="build_part", persist_state="session")
-        st.button("Undo", on_click=guarded(draft.own.pop), disabled=not draft.own)
+        st.button("Undo", on_click=guarded(draft.edits.pop), disabled=not draft.edits)
     if part:
         with st.container(border=True):
             PARTS[part](draft)
@@ -58,7 +58,7 @@ def _lead(draft: Draft) -> None:
         size = sentences.size(rbn)
         answer(f"{size}, for {counted(len(ready.patients), 'patient')}.")
         st.button("Learn the network", type="primary", on_click=_learn, args=(draft,))
-    if not draft.own:
+    if not draft.edits:
         st.caption(
             md(" ".join(["This is the template, fitted to your tables.", *draft.adapted()[1]]))
         )

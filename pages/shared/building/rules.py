@@ -23,7 +23,7 @@ def _pick(where: Any, label: str, options: list[Any], chosen: Any, key: object) 
 
 
 def survival(draft: Draft) -> None:
-    spec, columns, key = draft.spec, draft.merged().offered, len(draft.own)
+    spec, columns, key = draft.spec, draft.merged().offered, len(draft.edits)
     old = dict(spec.survival or {"level": next(iter(spec.levels), "")})
     first, second, third = st.columns(3)
     fields = {
@@ -53,14 +53,15 @@ def survival(draft: Draft) -> None:
             disabled=not all(fields[name] for name in ("time", "unit", "status", "horizon")),
             on_click=guarded(lambda: draft.change(survival=old | fields)),
         )
-        if own := spec.survival:
+        if survival := spec.survival:
             st.button(
-                "Leave survival out", on_click=guarded(lambda: draft.adopt(spec.without(own.name)))
+                "Leave survival out",
+                on_click=guarded(lambda: draft.adopt(spec.without(survival.name))),
             )
 
 
 def arrows(draft: Draft) -> None:
-    spec, key = draft.spec, len(draft.own)
+    spec, key = draft.spec, len(draft.edits)
     names = [*spec.variables, *([spec.survival.name] if spec.survival else [])]
 
     def listed(where: Any, label: str, field: str, options: list[Any], **more: Any) -> None:
@@ -90,7 +91,7 @@ def outside(draft: Draft) -> None:
     choose_tables(draft, draft.outside, "The outside cohort's tables")
     if not draft.outside:
         return
-    spec, merged, key = draft.spec, draft.merged(outside=True), len(draft.own)
+    spec, merged, key = draft.spec, draft.merged(outside=True), len(draft.edits)
     st.caption(md(merged.summary()))
     ours = [column for measure in spec.variables.values() for column in measure.sources]
     ours += [spec.survival.time, spec.survival.status] if spec.survival else []
@@ -104,7 +105,7 @@ def outside(draft: Draft) -> None:
 
 
 def settings(draft: Draft) -> None:
-    spec, key = draft.spec, len(draft.own)
+    spec, key = draft.spec, len(draft.edits)
     left, right = st.columns(2)
     fields = {
         "name": left.text_input("Name", spec.name, key=f"title {key}"),

@@ -26,7 +26,7 @@ def edit(draft: Draft) -> None:
     spec = draft.spec
     name = st.selectbox("Variable", spec.variables, None, placeholder="A new one, or choose one")
     old = spec.variables[name] if name else Measure(level=next(iter(spec.levels), ""))
-    key = f"{name} {len(draft.own)}"  # so that the form follows each change, and each undo
+    key = f"{name} {len(draft.edits)}"  # so that the form follows each change, and each undo
     first, second, third = st.columns(3)
     new_name = first.text_input("Name", name or "", key=f"name {key}").strip()
     level = _level(draft, second, old.level, key)
@@ -127,8 +127,8 @@ def _groups(draft: Draft, old: Measure, column: str, key: str) -> dict[str, Any]
     same = old.columns == (column,) and bool(old.groups)
 
     def state(value: str) -> str:
-        own = groups_of(value, old) if same else None
-        return value if own is None else own[0] if len(own) == 1 else ""
+        meant = groups_of(value, old) if same else None
+        return value if meant is None else meant[0] if len(meant) == 1 else ""
 
     table = pd.DataFrame({"value": counts.index, "patients": counts.to_numpy()})
     table["state"] = table["value"].map(state)
@@ -161,14 +161,16 @@ def _gene_sets(draft: Draft) -> dict[str, list[str]]:
     """Each set's genes that the tables have."""
 
     def find() -> dict[str, list[str]]:
-        found = {s: [locate(gene, draft.merged()) for gene in own] for s, own in GENE_SETS.items()}
-        return {name: list(filter(None, own)) for name, own in found.items() if any(own)}
+        found = {
+            s: [locate(gene, draft.merged()) for gene in genes] for s, genes in GENE_SETS.items()
+        }
+        return {name: list(filter(None, genes)) for name, genes in found.items() if any(genes)}
 
     return draft.remembered("gene sets", draft.merged(), find)
 
 
 def _pathways(draft: Draft, old: Measure, key: str) -> dict[str, Any]:
-    offered = _gene_sets(draft) | {state: list(own) for state, own in old.pathways.items()}
+    offered = _gene_sets(draft) | {state: list(genes) for state, genes in old.pathways.items()}
     chosen = st.multiselect("Pathways", offered, list(old.pathways), key=f"pathways {key}")
     for name in chosen:
         st.caption(md(f"{name}: {listing(offered[name], 12)}"))
@@ -176,7 +178,7 @@ def _pathways(draft: Draft, old: Measure, key: str) -> dict[str, Any]:
 
 
 def add_genes(draft: Draft) -> None:
-    spec, sets, key = draft.spec, _gene_sets(draft), f"genes {len(draft.own)}"
+    spec, sets, key = draft.spec, _gene_sets(draft), f"genes {len(draft.edits)}"
     picked = st.pills(
         "Start from a set", sets, format_func=lambda s: f"{s} ({len(sets[s])})", key=key
     )

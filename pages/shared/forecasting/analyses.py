@@ -39,4 +39,4 @@ def is_whole(loaded: Loaded, saved: SavedAnalysis) -> bool:
 
 
 def validations(loaded: Loaded) -> list[SavedAnalysis]:
-    return [own for own in SavedAnalysis.validations(loaded.saved) if is_whole(loaded, own)]
+    return [saved for saved in SavedAnalysis.validations(loaded.saved) if is_whole(loaded, saved)]

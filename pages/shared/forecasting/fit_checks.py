@@ -40,7 +40,7 @@ def who_left(loaded: Loaded) -> None:
     if found.leavers:
         study, points = cohort.study, found.by_visit.rename(columns={"time": "x", "score": "y"})
         names = {True: "Left after this visit", False: "Came back"}
-        curves = {names[left]: own for left, own in points.groupby("left")}
+        curves = {names[left]: rows for left, rows in points.groupby("left")}
         titles = (study.time_unit.capitalize(), f"Mean {study.scale.name} (points)")
         chart(labelled_lines(curves, *titles, study.simulated), "dropout")
     st.caption(ASSUMPTION)
@@ -82,9 +82,9 @@ def simulations(loaded: Loaded) -> None:
     )
     for column, source in zip(st.columns(2), ("prior", "posterior"), strict=True):
         with column:
-            own = predictive[predictive["source"] == source]
-            st.markdown(f"**{predictive_reading(own, source)}**")
-            chart(predictive_chart(own, study), source)
+            rows = predictive[predictive["source"] == source]
+            st.markdown(f"**{predictive_reading(rows, source)}**")
+            chart(predictive_chart(rows, study), source)
     st.caption("Lines are your patients. Bands hold 9 in 10 of the simulated cohorts.")
     name = st.selectbox("Parameter", prior.columns, width=300)
     left, right = st.columns(2)
@@ -105,9 +105,9 @@ def simulations(loaded: Loaded) -> None:
         )
     with right:
         st.markdown(f"**{recovery_reading(recovery)}**")
-        own = recovery[recovery["parameter"] == name]
-        misses = own[["median", "lower90", "upper90"]].sub(own["truth"], axis=0)
-        labels = [f"Simulated cohort {run}" for run in own["run"]]
+        rows = recovery[recovery["parameter"] == name]
+        misses = rows[["median", "lower90", "upper90"]].sub(rows["truth"], axis=0)
+        labels = [f"Simulated cohort {run}" for run in rows["run"]]
         chart(forest(labels, misses, f"{name}: estimate less the truth", True), "recovery")
 
 

@@ -145,9 +145,14 @@ def study_choices(draft: Draft, reading: Reading) -> None:
             )
         with unit:
             units = {name: f"{name}s" for name in DAYS_IN}
-            own = study.time_unit if study.time_unit in units else None
+            known_unit = study.time_unit if study.time_unit in units else None
             _select(
-                draft, "Times are in", "unit", own, units, disabled=bool(own and not mapping.unit)
+                draft,
+                "Times are in",
+                "unit",
+                known_unit,
+                units,
+                disabled=bool(known_unit and not mapping.unit),
             )
         with step:
             _bound(draft, st.number_input, "Time step", "step", study.step, **positive)

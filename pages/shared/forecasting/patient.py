@@ -190,16 +190,16 @@ def covariate_form(key: str, fit: Fit) -> dict[str, float | str | None]:
     panel = st.expander("Covariates", key=f"covariates_open_{key}", on_change="rerun")
     for row in batched(fit.covariates if panel.open else (), 5):
         for column, covariate in zip(panel.columns(5), row, strict=False):
-            name, own = covariate.column, f"{key}_{covariate.column}"
-            st.session_state.setdefault(own, remembered.get(name))
+            name, widget_key = covariate.column, f"{key}_{covariate.column}"
+            st.session_state.setdefault(widget_key, remembered.get(name))
             if covariate.categories:
                 hint = covariate.categories[0]
                 remembered[name] = column.selectbox(
-                    md(name), covariate.categories, None, key=own, placeholder=hint
+                    md(name), covariate.categories, None, key=widget_key, placeholder=hint
                 )
             else:
                 remembered[name] = column.number_input(
-                    md(name), value=None, format="%g", key=own, placeholder="average"
+                    md(name), value=None, format="%g", key=widget_key, placeholder="average"
                 )
     given = {name: value for name, value in remembered.items() if value is not None}
     typed = listing(

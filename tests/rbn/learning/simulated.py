@@ -7,7 +7,7 @@ from tests.rbn.building import sampled
 from undercurrent.rbn.checks import check
 from undercurrent.rbn.learning.patients import gather, settle
 from undercurrent.rbn.learning.spec import Measure, Spec, Survival
-from undercurrent.rbn.model import RBN, TOP, About, Net, Place, Table, Variable
+from undercurrent.rbn.model import CPT, RBN, TOP, About, Net, Place, Variable
 from undercurrent.tables.export import to_csv
 from undercurrent.tables.merging import merge
 from undercurrent.tables.reading import read_table
@@ -43,7 +43,7 @@ def truth(seed, same_beneath=False):
                 slope = slopes.setdefault((parent, name), rng.choice([-1, 1]) * rng.uniform(1, 2))
                 logits += slope * (states - 0.5)
             yes = 1 / (1 + np.exp(-logits))
-            tables[name] = Table(parents, np.stack([1 - yes, yes], axis=-1))
+            tables[name] = CPT(parents, np.stack([1 - yes, yes], axis=-1))
         nets[place] = Net(tables)
     variables = {name: Variable(states=("no", "yes")) for own in LEVELS.values() for name in own}
     return check(RBN(About(name="Simulated"), variables, nets))

@@ -49,8 +49,12 @@ def locate(column: str, merged: Merged) -> str | None:
         name, sheets = merged.holders(candidate)
         if sheets:
             sheet = min(sheets, key=lambda sheet: _is_methylation(sheet, name))
-            own = sheet.names[sheet.find(name)[0]]
-            return own if len(merged.holders(own)[1]) == 1 else f"{own} [{sheet.title}]"
+            column_name = sheet.names[sheet.find(name)[0]]
+            return (
+                column_name
+                if len(merged.holders(column_name)[1]) == 1
+                else f"{column_name} [{sheet.title}]"
+            )
     return None
 
 
@@ -82,8 +86,10 @@ def adapt(spec: Spec, merged: Merged) -> tuple[Spec, list[str]]:
             elif None in meant:
                 found = found.model_copy(update={"groups": {}, "ordered": False})
             else:
-                used = {s for own in meant if own and len(own) < len(found.groups) for s in own}
-                groups = {state: own for state, own in found.groups.items() if state in used}
+                used = {
+                    s for group in meant if group and len(group) < len(found.groups) for s in group
+                }
+                groups = {state: values for state, values in found.groups.items() if state in used}
                 found = found.model_copy(update={"groups": groups})
                 lacking += [name] * (len(groups) < 2)
         variables[name] = found
@@ -108,10 +114,10 @@ def adapt(spec: Spec, merged: Merged) -> tuple[Spec, list[str]]:
 
 def outside_patients(spec: Spec, merged: Merged) -> tuple[pd.DataFrame, list[str]]:
     """Another cohort's patients, for the same variables and states; and the variables it lacks."""
-    told = spec.outside
-    located = {n: _located(m, merged, True, told.columns) for n, m in spec.variables.items()}
+    outside = spec.outside
+    located = {n: _located(m, merged, True, outside.columns) for n, m in spec.variables.items()}
     variables = {name: found or spec.variables[name] for name, found in located.items()}
-    if not (survival := spec.survival and _survival(spec.survival, merged, told)):
+    if not (survival := spec.survival and _survival(spec.survival, merged, outside)):
         raise InputError(
             "The outside cohort's survival columns, or their unit, could not be found."
         )
@@ -128,35 +134,35 @@ def outside_patients(spec: Spec, merged: Merged) -> tuple[pd.DataFrame, list[str
 
 
 def _located(
-    measure: Measure, merged: Merged, keep_lacking: bool, told: Mapping[str, str]
+    measure: Measure, merged: Merged, keep_lacking: bool, stated: Mapping[str, str]
 ) -> Measure | None:
     """None if the variable cannot be worked out at all."""
-    found = {column: told.get(column) or locate(column, merged) for column in measure.sources}
+    found = {column: stated.get(column) or locate(column, merged) for column in measure.sources}
     parts = measure.pathways.values() or [measure.columns]
-    if not all(any(map(found.get, own)) for own in parts):
+    if not all(any(map(found.get, part)) for part in parts):
         return None
 
-    def renamed(own: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(found[column] or column for column in own if keep_lacking or found[column])
+    def renamed(columns: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(found[column] or column for column in columns if keep_lacking or found[column])
 
-    pathways = {state: renamed(own) for state, own in measure.pathways.items()}
+    pathways = {state: renamed(genes) for state, genes in measure.pathways.items()}
     return measure.model_copy(update={"columns": renamed(measure.columns), "pathways": pathways})
 
 
-def _survival(survival: Survival, merged: Merged, told: Outside) -> Survival | None:
+def _survival(survival: Survival, merged: Merged, stated: Outside) -> Survival | None:
     time, status = (
-        told.columns.get(c) or locate(c, merged) for c in (survival.time, survival.status)
+        stated.columns.get(c) or locate(c, merged) for c in (survival.time, survival.status)
     )
     if not (time and status):
         return None
 
     name = plain(merged.holders(time)[0])
     named = (unit for unit in YEARS if unit in name)
-    unit: str | None = told.unit or next(named, None)
+    unit: str | None = stated.unit or next(named, None)
     if unit is None and merged.numbers(time, "first").max() > LONGEST_MONTHS:
         unit = "day"
     same = plain(survival.status.partition(" [")[0]) == plain(merged.holders(status)[0])
-    death = told.death or (survival.death if same else None)
+    death = stated.death or (survival.death if same else None)
     changes = {"time": time, "status": status, "unit": unit, "death": death}
     living = survival.last_contact or "days to last follow up"
     changes["last_contact"] = (

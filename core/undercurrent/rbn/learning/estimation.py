@@ -13,7 +13,7 @@ from undercurrent.rbn.learning.hazards import FollowUp, survival_table
 from undercurrent.rbn.learning.patients import seen_states
 from undercurrent.rbn.learning.spec import Spec
 from undercurrent.rbn.learning.structure import basis_of
-from undercurrent.rbn.model import RBN, TOP, Place, Table
+from undercurrent.rbn.model import CPT, RBN, TOP, Place
 from undercurrent.rbn.network import Network
 
 POOLED_PATIENTS = 4.0  # the weight, in each row, of what is seen across all rows or nets
@@ -25,7 +25,7 @@ def estimate_tables(
     rbn: RBN, spec: Spec, evidence: dict[str, Floats], follow_up: FollowUp | None
 ) -> RBN:
     """`rbn` gives the arrows, and tables to start from."""
-    recorded = {name: seen_states(own) >= 0 for name, own in evidence.items()}
+    recorded = {name: seen_states(likelihoods) >= 0 for name, likelihoods in evidence.items()}
     # Counts are wanted once by patient, and for survival by death and by year at risk too.
     weights = np.ones((len(next(iter(evidence.values()))), 1))
     if spec.survival and follow_up:
@@ -36,24 +36,26 @@ def estimate_tables(
         """Filled-in cells help an estimate, but must not make it look more certain."""
         return float(np.logical_and.reduce([recorded[name] for name in family]).mean())
 
-    def table(name: str, place: Place, counts: Floats) -> Table:
+    def table(name: str, place: Place, counts: Floats) -> CPT:
         parents = rbn.nets[place].tables[name].parents
         if name not in spec.variables:
             assert follow_up is not None
             deaths, exposure = np.split(np.moveaxis(counts[1:].sum(axis=-1), 0, -1), 2, axis=-1)
             bases = [basis_of(spec, parent) for parent in parents]
             chances, covariance = survival_table(bases, deaths, exposure, follow_up.ends)
-            return Table(parents, _short(chances), hazard_covariance=covariance.round(7))
-        own, overall = within_net(rbn, name, place, counts[0]), _overall(counts[0])
+            return CPT(parents, _short(chances), hazard_covariance=covariance.round(7))
+        in_net, overall = within_net(rbn, name, place, counts[0]), _overall(counts[0])
         if rbn.is_shared(name):
-            return Table(parents, conditional(own, overall))
+            return CPT(parents, conditional(in_net, overall))
         if place != TOP:
             family = [(*rbn.conditions(name), name).index(member) for member in (*parents, name)]
             pooled = np.einsum(counts[0], range(counts[0].ndim), family)
             overall = conditional(pooled + POOLED_PATIENTS * overall)
-        return _shrunk(parents, own, overall, share_recorded(name, *parents, *rbn.superiors(name)))
+        return _shrunk(
+            parents, in_net, overall, share_recorded(name, *parents, *rbn.superiors(name))
+        )
 
-    def joint_table(name: str, counts: Floats) -> Table:
+    def joint_table(name: str, counts: Floats) -> CPT:
         superiors = rbn.conditions(name)
         return _shrunk(superiors, counts, _overall(counts), share_recorded(name, *superiors))
 
@@ -71,9 +73,9 @@ def estimate_tables(
         }
         joint = {name: joint_table(name, counts[name][0]) for name in rbn.joint_tables}
         change = max(
-            abs(own.probabilities - rbn.nets[place].tables[name].probabilities).max()
+            abs(cpt.probabilities - rbn.nets[place].tables[name].probabilities).max()
             for place, net in nets.items()
-            for name, own in net.tables.items()
+            for name, cpt in net.tables.items()
         )
         rbn = replace(rbn, nets=nets, joint_tables=joint)
         if change < SETTLED:
@@ -86,10 +88,10 @@ def _overall(counts: Floats) -> Floats:
     return conditional(counts.reshape(-1, counts.shape[-1]).sum(axis=0) + 0.5)
 
 
-def _shrunk(parents: tuple[str, ...], counts: Floats, towards: Floats, recorded: float) -> Table:
+def _shrunk(parents: tuple[str, ...], counts: Floats, towards: Floats, recorded: float) -> CPT:
     chances = conditional(counts + POOLED_PATIENTS * towards)
     weights = np.asarray(recorded * counts.sum(axis=-1) + POOLED_PATIENTS)
-    return Table(parents, _short(chances), weights=weights.round(2))
+    return CPT(parents, _short(chances), weights=weights.round(2))
 
 
 def _short(values: Floats) -> Floats:

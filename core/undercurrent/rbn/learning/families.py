@@ -27,9 +27,9 @@ def _counts(codes: Array, sizes: Array, weights: Array, family: Array, cells: Ar
     """The family's table, flat. `cells` is room to work in."""
     cells[:] = 0
     for member in family:
-        size, own = np.int32(sizes[member]), codes[member]
+        size, member_codes = np.int32(sizes[member]), codes[member]
         for row in range(len(cells)):
-            cells[row] = max(np.int32(cells[row] * size + own[row]), np.int32(-1))
+            cells[row] = max(np.int32(cells[row] * size + member_codes[row]), np.int32(-1))
     counts = np.zeros(sizes[family].prod() + 1, np.int64)
     for row in range(len(cells)):
         counts[cells[row] + 1] += weights[row]

@@ -91,13 +91,17 @@ def choose_causes(
         return {}
     mode, precision = regress(np.hstack(list(designs.values())), deaths, exposure)
     covariance = np.linalg.inv(precision)
-    owners = np.array([name for name, own in designs.items() for _ in own.T] + [""] * len(deaths.T))
+    owners = np.array(
+        [name for name, design in designs.items() for _ in design.T] + [""] * len(deaths.T)
+    )
     kept = list(designs)
 
     def support(name: str) -> float:
-        own = np.flatnonzero(owners == name)
-        spread = covariance[np.ix_(own, own)]
-        return (mode[own] @ np.linalg.solve(spread, mode[own]) + np.linalg.slogdet(spread)[1]) / 2
+        terms = np.flatnonzero(owners == name)
+        spread = covariance[np.ix_(terms, terms)]
+        return (
+            mode[terms] @ np.linalg.solve(spread, mode[terms]) + np.linalg.slogdet(spread)[1]
+        ) / 2
 
     while True:
         supports = {name: support(name) for name in kept}
@@ -106,15 +110,15 @@ def choose_causes(
         if not weakest or (fits and supports[weakest] > 0):
             return {name: bool(supports[name] > 0) for name in kept}
         kept.remove(weakest)
-        own = np.flatnonzero(owners == weakest)
-        pull = np.linalg.solve(covariance[np.ix_(own, own)], covariance[own]).T
-        mode, covariance = mode - pull @ mode[own], covariance - pull @ covariance[own]
+        terms = np.flatnonzero(owners == weakest)
+        pull = np.linalg.solve(covariance[np.ix_(terms, terms)], covariance[terms]).T
+        mode, covariance = mode - pull @ mode[terms], covariance - pull @ covariance[terms]
 
 
 def survival_table(
     bases: list[Floats], deaths: Floats, exposure: Floats, ends: Floats
 ) -> tuple[Floats, Floats]:
-    """From deaths and exposure by [*causes, interval]: the table, and `Table.hazard_covariance`."""
+    """From deaths and exposure by [*causes, interval]: the table, and `CPT.hazard_covariance`."""
     shape, intervals = deaths.shape[:-1], deaths.shape[-1]
     effects = linalg.block_diag(*bases, np.eye(intervals))
     design = (indicators(shape) @ effects[:-intervals])[:, :-intervals]

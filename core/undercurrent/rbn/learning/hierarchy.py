@@ -28,7 +28,7 @@ def rank_candidates(spec: Spec, patients: pd.DataFrame, listen: Listener = unhea
     if len(patients) > MOST_PATIENTS:
         patients = patients.sample(MOST_PATIENTS, random_state=spec.seed % 2**32)
     evidence = Coding.of(spec, patients).evidence(patients)
-    codes = {name: seen_states(own) for name, own in evidence.items()}
+    codes = {name: seen_states(likelihoods) for name, likelihoods in evidence.items()}
     levels = list(dict.fromkeys([*spec.levels, *(m.level for m in spec.variables.values())]))
     depth = {name: levels.index(measure.level) for name, measure in spec.variables.items()}
     flat = len(set(depth.values())) == 1
@@ -38,7 +38,8 @@ def rank_candidates(spec: Spec, patients: pd.DataFrame, listen: Listener = unhea
     }
     below = {name: lower[:MOST_LOWER] for name, lower in below.items() if len(lower) > 1}
     jobs = [
-        (codes[name], [codes[other] for other in own], spec.seed) for name, own in below.items()
+        (codes[name], [codes[other] for other in inferiors], spec.seed)
+        for name, inferiors in below.items()
     ]
     found = list(each(_differences, jobs, "Looking for network variables", listen))
     if not found:
@@ -49,12 +50,14 @@ def rank_candidates(spec: Spec, patients: pd.DataFrame, listen: Listener = unhea
     z = (sums - sums[:, 1:].mean(axis=1, keepdims=True)) / spread
     p = (1 + (z[:, 1:].max(axis=0) >= z[:, :1]).sum(axis=1)) / (1 + SHUFFLES)
     rows = []
-    for (name, lower), by_pair, own_z, own_p in zip(below.items(), found, z[:, 0], p, strict=True):
+    for (name, lower), by_pair, z_score, p_value in zip(
+        below.items(), found, z[:, 0], p, strict=True
+    ):
         pairs = list(combinations(lower, 2))
         most = np.argsort(by_pair[1:].mean(axis=0) - by_pair[0])[:3]
-        links = ", ".join("–".join(pairs[i]) for i in most) if own_p <= FLAG_BELOW else ""
+        links = ", ".join("–".join(pairs[i]) for i in most) if p_value <= FLAG_BELOW else ""
         rows.append(
-            (name, own_z, own_p, own_p <= FLAG_BELOW, links, name in spec.network_variables)
+            (name, z_score, p_value, p_value <= FLAG_BELOW, links, name in spec.network_variables)
         )
     return pd.DataFrame(sorted(rows, key=lambda row: -row[1]), columns=COLUMNS)
 
@@ -63,8 +66,10 @@ def _differences(job: tuple[np.ndarray, list[np.ndarray], int]) -> np.ndarray:
     """G² as [the real order and then each shuffle, pair]."""
     candidate, lower, seed = job
     known, rng = candidate >= 0, np.random.default_rng(seed)
-    candidate, width = candidate[known], max(max(own.max() for own in lower) + 1, 1)
-    cells = np.hstack([own[known, None] == np.arange(width) for own in lower]).astype(np.float32)
+    candidate, width = candidate[known], max(max(states.max() for states in lower) + 1, 1)
+    cells = np.hstack([states[known, None] == np.arange(width) for states in lower]).astype(
+        np.float32
+    )
     first, second = np.triu_indices(len(lower), 1)
     results = np.zeros((1 + SHUFFLES, len(first)))
     for shuffle, order in enumerate(
@@ -72,7 +77,7 @@ def _differences(job: tuple[np.ndarray, list[np.ndarray], int]) -> np.ndarray:
     ):
         groups = [cells[order == value] for value in np.unique(candidate)]
         if len(groups) > 1:
-            counts = np.array([own.T @ own for own in groups])
+            counts = np.array([group.T @ group for group in groups])
             counts = counts.reshape(len(groups), len(lower), width, len(lower), width)
             tables = counts[:, first, :, second].transpose(1, 2, 3, 0)
             results[shuffle] = _three_way(np.ascontiguousarray(tables))

@@ -13,7 +13,7 @@ from undercurrent.rbn.learning.hazards import FollowUp
 from undercurrent.rbn.learning.patients import DIED, TIME, Coding, groups_of, key
 from undercurrent.rbn.learning.spec import Spec
 from undercurrent.rbn.learning.structure import learn_arrows
-from undercurrent.rbn.model import RBN, TOP, About, Arrow, Net, Place, Support, Table, Variable
+from undercurrent.rbn.model import CPT, RBN, TOP, About, Arrow, Net, Place, Support, Variable
 from undercurrent.running import Listener, Progress, unheard, within
 from undercurrent.words import spoken
 
@@ -45,18 +45,20 @@ def outline(spec: Spec, arrows: Mapping[Place, dict[Arrow, Support]] | None = No
     """With uniform tables. By default it has the required arrows alone."""
     variables = _variables(spec)
 
-    def uniform(name: str, parents: Sequence[str]) -> Table:
+    def uniform(name: str, parents: Sequence[str]) -> CPT:
         shape = [len(variables[member].states) for member in (*parents, name)]
         check_table_size(prod(shape), f"The table of {name}")
-        return Table(tuple(parents), np.full(shape, 1 / shape[-1]))
+        return CPT(tuple(parents), np.full(shape, 1 / shape[-1]))
 
     nets = {}
     for place in spec.places:
         names = spec.members(place.superior)
         if spec.survival and place == TOP:
             names.append(spec.survival.name)
-        own = spec.required if arrows is None else arrows[place]
-        tables = {name: uniform(name, [a for a in names if (a, name) in own]) for name in names}
+        net_arrows = spec.required if arrows is None else arrows[place]
+        tables = {
+            name: uniform(name, [a for a in names if (a, name) in net_arrows]) for name in names
+        }
         nets[place] = Net(tables, support={} if arrows is None else arrows[place])
     rbn = RBN(About(name=spec.name, levels=spec.levels), variables, nets)
     joint = {name: uniform(name, rbn.conditions(name)) for name in variables if rbn.is_shared(name)}
@@ -85,8 +87,12 @@ def _reading(coding: Coding, name: str, patients: pd.DataFrame) -> dict[str, obj
     reading: dict[str, object] = {"column": "" if column == name else column}
     if measure.is_categorical:
         meant = {value: groups_of(value, measure) or [] for value in sorted(values.unique())}
-        spellings = {value: own[0] if len(own) == 1 else "" for value, own in meant.items()}
-        reading["spellings"] = {value: own for value, own in spellings.items() if value != own}
+        spellings = {
+            value: states[0] if len(states) == 1 else "" for value, states in meant.items()
+        }
+        reading["spellings"] = {
+            value: state for value, state in spellings.items() if value != state
+        }
     elif measure.is_banded and (np.diff(coding.cuts[name], append=np.inf) > 0).all():
         margin = SPAN_MARGIN * np.ptp(values)
         digits = -int(np.floor(np.log10(margin or 1)))  # so that no patient's value shows
@@ -99,11 +105,11 @@ def _reading(coding: Coding, name: str, patients: pd.DataFrame) -> dict[str, obj
 
 def circularity(spec: Spec, name: str) -> str:
     """A warning for a variable that is computed from what lies beneath it."""
-    own = set(spec.variables[name].sources)
+    computed_from = set(spec.variables[name].sources)
     below, sources = spec.members(name), []
     for inferior in below:
         below += [other for other in spec.members(inferior) if other not in below]
-        if own.intersection(spec.variables[inferior].sources):
+        if computed_from.intersection(spec.variables[inferior].sources):
             sources.append(inferior)
     if not sources:
         return ""

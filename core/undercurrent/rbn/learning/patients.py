@@ -104,11 +104,11 @@ def _natural(text: str) -> list[object]:
 
 def _closeness(value: str, patterns: tuple[str, ...]) -> float:
     """How many letters the closest matching pattern has; infinite if it has no *; -1 for none."""
-    own, best = spelling(value), -1.0
+    spelt, best = spelling(value), -1.0
     for pattern in map(spelling, patterns):
-        if pattern == own:
+        if pattern == spelt:
             return np.inf
-        if "*" in pattern and fnmatchcase(own, re.sub(r"([\[?])", r"[\1]", pattern)):
+        if "*" in pattern and fnmatchcase(spelt, re.sub(r"([\[?])", r"[\1]", pattern)):
             best = max(best, len(pattern.replace("*", "")))
     return best
 
@@ -119,11 +119,11 @@ def _matching(values: "np.ndarray", patterns: tuple[str, ...]) -> list[str]:
 
 def groups_of(value: str, measure: Measure) -> list[str] | None:
     """The states that a value may mean: all if it is unknown, and None if it is in no group."""
-    closeness = {state: _closeness(value, own) for state, own in measure.groups.items()}
+    closeness = {state: _closeness(value, group) for state, group in measure.groups.items()}
     best, unknown = max(closeness.values()), _closeness(value, measure.unknown)
     if unknown >= max(best, 0):
         return list(closeness)
-    return [state for state, own in closeness.items() if own == best] if best >= 0 else None
+    return [state for state, score in closeness.items() if score == best] if best >= 0 else None
 
 
 @dataclass(frozen=True)
@@ -141,8 +141,10 @@ class Coding:
         coding = cls(spec, numbers.mean(), numbers.std().replace(0, 1), {})
         for name, measure in spec.variables.items():
             if measure.is_banded:
-                own = measure.cuts or _at_quantiles(coding.score(name, table), measure.quantiles)
-                coding.cuts[name] = np.array(own)
+                cut_points = measure.cuts or _at_quantiles(
+                    coding.score(name, table), measure.quantiles
+                )
+                coding.cuts[name] = np.array(cut_points)
         return coding
 
     def score(self, name: str, table: pd.DataFrame) -> Floats:
@@ -168,7 +170,7 @@ class Coding:
             return as_likelihoods(np.where(np.isnan(score), UNOBSERVED, bands), len(states))
         if measure.pathways:
             z = self.z_scores(name, table).set_axis(
-                [state for state, own in measure.pathways.items() for _ in own], axis=1
+                [state for state, genes in measure.pathways.items() for _ in genes], axis=1
             )
             means = np.column_stack([z[[state]].mean(axis=1) for state in states])
             highest = np.where(np.isnan(means).any(axis=1), UNOBSERVED, means.argmax(axis=1))
@@ -181,12 +183,16 @@ class Coding:
             return np.divide(weights, most, out=np.ones_like(weights), where=most > 0)
         rows, values = pd.factorize(table[key(name, 0)])
         meanings = [groups_of(value, measure) for value in values]
-        if strangers := [value for value, own in zip(values, meanings, strict=True) if own is None]:
+        if strangers := [
+            value for value, meaning in zip(values, meanings, strict=True) if meaning is None
+        ]:
             raise InputError(
                 f"{measure.columns[0]} has values that are in none of the groups of {name}: "
                 f"{listing(strangers)}. Put each in a group, or list it as unknown."
             )
-        return np.array([np.isin(states, own or states) for own in [*meanings, None]], float)[rows]
+        return np.array(
+            [np.isin(states, meaning or states) for meaning in [*meanings, None]], float
+        )[rows]
 
 
 def _at_quantiles(values: Floats, quantiles: tuple[float, ...]) -> list[float]:

@@ -51,11 +51,11 @@ def search(
         causes, needed = candidates(effect), required[:, effect]
         bits[causes, effect] = 1 << np.arange(len(causes))
         scores = family_scores(*data, effect, causes, max(max_parents, needed.sum()), x_log_x)
-        subsets, own = best_within(scores, bits[needed, effect].sum())
-        best[effect, : len(own)] = np.maximum(own, BARRED)
+        subsets, best_scores = best_within(scores, bits[needed, effect].sum())
+        best[effect, : len(best_scores)] = np.maximum(best_scores, BARRED)
         found.append((scores, subsets))
 
-    causes_of = {effect: np.flatnonzero(own) for effect, own in enumerate(required.T)}
+    causes_of = {effect: np.flatnonzero(causes) for effect, causes in enumerate(required.T)}
     start = np.array(list(TopologicalSorter(causes_of).static_order()))
     shakes = np.random.default_rng(0).integers(count, size=(SHAKES, 4))
     order = _best_order(start, best, bits, shakes)
@@ -118,7 +118,7 @@ def _best_order(order: Array, best: Array, bits: Array, shakes: Array) -> Array:
         for i in range(1, len(places)):
             a, b = places[i - 1], places[i]
             shaken[a], shaken[b] = shaken[b], shaken[a]
-        own = _climb(shaken, best, bits)
-        if own > score + TIE:
-            order, score = shaken, own
+        climbed = _climb(shaken, best, bits)
+        if climbed > score + TIE:
+            order, score = shaken, climbed
     return order

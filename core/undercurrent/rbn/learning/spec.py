@@ -57,7 +57,7 @@ class Measure(Frozen):
 
     @property
     def sources(self) -> tuple[str, ...]:
-        return self.columns + tuple(column for own in self.pathways.values() for column in own)
+        return self.columns + tuple(column for genes in self.pathways.values() for column in genes)
 
     @property
     def state_names(self) -> tuple[str, ...]:
@@ -158,8 +158,11 @@ class Spec(Frozen):
 
     @property
     def places(self) -> list[Place]:
-        own = self.variables
-        return [TOP, *(Place(n, s) for n in self.network_variables for s in own[n].state_names)]
+        measures = self.variables
+        return [
+            TOP,
+            *(Place(n, s) for n in self.network_variables for s in measures[n].state_names),
+        ]
 
     def allows(self, cause: str, effect: str) -> bool:
         """A shared variable has no causes but its superiors, so no flattening can have a cycle."""
@@ -172,7 +175,11 @@ class Spec(Frozen):
         above = self.variables[name].beneath if name in self.variables else ()
 
         def lifted(measure: Measure) -> Measure:
-            superiors = (s for own in measure.beneath for s in (above if own == name else [own]))
+            superiors = (
+                s
+                for superior in measure.beneath
+                for s in (above if superior == name else [superior])
+            )
             return measure.model_copy(update={"beneath": tuple(dict.fromkeys(superiors))})
 
         return self.changed(

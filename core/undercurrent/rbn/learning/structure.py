@@ -59,7 +59,7 @@ class _Structure:
                 self.follow_up.deaths * weights[:, None],
                 self.follow_up.exposure * weights[:, None],
             )
-            found[TOP] |= {(cause, survival.name): own for cause, own in causes.items()}
+            found[TOP] |= {(cause, survival.name): support for cause, support in causes.items()}
         return found
 
     def resampled(self, seed: tuple[int, int, int]) -> dict[Place, Arrows]:
@@ -81,9 +81,9 @@ def learn_arrows(
             state = spec.variables[place.superior].state_names.index(place.state)
             patients = np.flatnonzero(codes[place.superior] == state)
         names = spec.members(place.superior)
-        own = np.array([codes[name][patients] for name in names])
+        net_codes = np.array([codes[name][patients] for name in names])
         nets[place] = _NetSearch(
-            spec, names, patients, *np.unique(own, axis=1, return_inverse=True)
+            spec, names, patients, *np.unique(net_codes, axis=1, return_inverse=True)
         )
     designs = {
         name: _design(spec, name, evidence[name])
@@ -97,7 +97,10 @@ def learn_arrows(
     resamples = list(each(structure.resampled, seeds, "Resampling the patients", listen))
 
     def strength(place: Place, arrow: Arrow) -> float | None:
-        kept = [own[place].get(arrow) or own[place].get(arrow[::-1], False) for own in resamples]
+        kept = [
+            resample[place].get(arrow) or resample[place].get(arrow[::-1], False)
+            for resample in resamples
+        ]
         return round(float(np.mean(kept)), 4) if kept else None
 
     def may_turn(cause: str, effect: str) -> bool:

@@ -77,9 +77,13 @@ def validate(
     parts = [
         [
             table.assign(cohort=name)
-            for table in (_scores(spec, own), _calibration(spec, own), _curves(spec, rbn, whole))
+            for table in (
+                _scores(spec, folds),
+                _calibration(spec, folds),
+                _curves(spec, rbn, whole),
+            )
         ]
-        for name, (own, whole) in cohorts.items()
+        for name, (folds, whole) in cohorts.items()
     ]
     return Validation(
         *(pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True))
@@ -129,14 +133,16 @@ def _covariates(coding: Coding, table: pd.DataFrame, names: list[str]) -> pd.Dat
     """Cox gets numbers as they are, not in bands, and the mean for an empty cell."""
     evidence, columns = coding.evidence(table), []
     for name in names:
-        measure, own = coding.spec.variables[name], evidence[name]
+        measure, likelihoods = coding.spec.variables[name], evidence[name]
         if measure.cuts and not measure.is_combined:
             columns.append(coding.score(name, table)[:, None])
         elif measure.is_banded:
             columns.append(coding.z_scores(name, table).mean(axis=1).to_numpy()[:, None])
         else:
-            shares = own / own.sum(axis=1, keepdims=True)
-            columns.append(np.where(np.ptp(own, axis=1, keepdims=True) > 0, shares, np.nan)[:, 1:])
+            shares = likelihoods / likelihoods.sum(axis=1, keepdims=True)
+            columns.append(
+                np.where(np.ptp(likelihoods, axis=1, keepdims=True) > 0, shares, np.nan)[:, 1:]
+            )
     return pd.DataFrame(np.hstack(columns))
 
 
@@ -183,12 +189,17 @@ def _curves(spec: Spec, rbn: RBN, patients: pd.DataFrame) -> pd.DataFrame:
     parts = []
     for (name, state), inside in groups.items():
         if inside.any():
-            own = patients[inside]
-            times = np.linspace(0, min(years[-1], own[TIME].max()), CURVE_POINTS)
+            stratum = patients[inside]
+            times = np.linspace(0, min(years[-1], stratum[TIME].max()), CURVE_POINTS)
             for source, x, y in (
-                (KAPLAN_MEIER, times, _kaplan_meier(own).evaluate(times)),
+                (KAPLAN_MEIER, times, _kaplan_meier(stratum).evaluate(times)),
                 (NETWORK, years, predicted[inside].mean(axis=0)),
             ):
-                about = {"variable": name, "state": state, "patients": len(own), "source": source}
+                about = {
+                    "variable": name,
+                    "state": state,
+                    "patients": len(stratum),
+                    "source": source,
+                }
                 parts.append(pd.DataFrame(about | {"years": x, "surviving": y}))
     return pd.concat(parts)

@@ -22,22 +22,23 @@ class Validation(NamedTuple):
 
 def arrows_table(rbn: RBN) -> pd.DataFrame:
     rows = [
-        (str(place), net.patients, *arrow, own.strength, own.undecided, own.required)
+        (str(place), net.patients, *arrow, s.strength, s.undecided, s.required)
         for place, net in rbn.nets.items()
-        for arrow, own in net.support.items()
+        for arrow, s in net.support.items()
     ]
     columns = ["in", "patients", "cause", "effect", "strength", "direction undecided", "required"]
     return pd.DataFrame(rows, columns=columns).astype({"strength": float})
 
 
 def validation_verdict(scores: pd.DataFrame, cohort: str) -> str:
-    own = scores[scores["cohort"] == cohort].set_index("model")["concordance"]
-    cox = own[[COX, COX_TOP]].max()
-    lead = own[NETWORK] - cox
+    concordance = scores[scores["cohort"] == cohort].set_index("model")["concordance"]
+    cox = concordance[[COX, COX_TOP]].max()
+    lead = concordance[NETWORK] - cox
     place = "level with" if abs(lead) <= LEVEL else "better than" if lead > 0 else "worse than"
     return (
-        f"Of two patients it has not seen, the network tells who dies first {own[NETWORK]:.0%} of "
-        f"the time. That is {place} the better of two Cox models ({cox:.0%})."
+        f"Of two patients it has not seen, the network tells who dies first "
+        f"{concordance[NETWORK]:.0%} of the time. That is {place} the better of two Cox models "
+        f"({cox:.0%})."
     )
 
 

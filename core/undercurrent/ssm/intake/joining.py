@@ -25,8 +25,8 @@ def join_baseline(table: Table, other: Table, key: tuple[str, ...], patients: pd
             f"No patient is in both files. One has {listing(lacking, 3)}, and {other.name} has "
             f"{listing(theirs.dropna().unique(), 3)}."
         )
-    own = {plain(column) for column in (*table.columns, *their_key)}
-    new = [column for column in other.columns if plain(column) not in own]
+    taken = {plain(column) for column in (*table.columns, *their_key)}
+    new = [column for column in other.columns if plain(column) not in taken]
     steady = steady_columns(other.cells[new], theirs)
     values = other.cells[steady].groupby(theirs).first().reindex(patients).set_axis(patients.index)
     remarks = {

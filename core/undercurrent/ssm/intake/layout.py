@@ -98,8 +98,8 @@ def baseline_column(table: Table, layout: Layout, steady: list[str]) -> str | No
     mapping, score = layout.mapping, plain(str(layout.score.name))
     if mapping.baseline is not None:
         return table.column(mapping.baseline) if mapping.baseline else None
-    own = f"({_BASELINE}){re.escape(score)}|{re.escape(score)}({_BASELINE}|0)"
-    if named := [column for column in steady if re.fullmatch(own, plain(column))]:
+    pattern = f"({_BASELINE}){re.escape(score)}|{re.escape(score)}({_BASELINE}|0)"
+    if named := [column for column in steady if re.fullmatch(pattern, plain(column))]:
         return named[0]
     column = next(
         (c for c in steady if re.fullmatch(f"({_BASELINE})(score|value)?", plain(c))), None

@@ -35,6 +35,8 @@ from undercurrent.tables.table import Note, Table
 from undercurrent.tables.values import table_decimal_mark
 from undercurrent.words import listing
 
+_FILE_NAME = re.compile(r"\.[A-Za-z]\w*$")
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -140,7 +142,7 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
         raise InputError(f"{arm} has more than {MAX_ARMS} values, too many to show as arms.")
     rows = visits.table.sort_values("time", kind="stable")[["patient", "time", "score"]]
     study = Study(
-        name=PurePath(table.name).stem,
+        name=PurePath(table.name).stem if _FILE_NAME.search(table.name) else table.name,
         scale=visits.scale,
         step=mapping.step or usual_step(rows, visits.start, visits.unit),
         start=visits.start,
@@ -175,9 +177,9 @@ def _baseline(
     if len(unscored := pd.Index(patients.dropna().unique()).difference(order, sort=False)):
         notes.append(Note(f"Left out patients with no score: {listing(unscored)}"))
     for column in dict.fromkeys(columns):
-        own, remarks = read_baseline(
+        by_patient, remarks = read_baseline(
             table.cells[column], patients, visits.row_times, visits.late, mapping
         )
-        values[column] = own.reindex(order)
+        values[column] = by_patient.reindex(order)
         notes += remarks
     return pd.DataFrame(values, index=order), notes

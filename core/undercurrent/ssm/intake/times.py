@@ -89,13 +89,13 @@ def _read_labels(
     unit = min(units, key=lambda u: (u != "week", DAYS_IN.get(u, 0)), default=bare_unit or "time")
 
     def converted(time: LabelTime) -> float:
-        own = time.unit or (bare_unit if bare_unit in units else None) or unit
-        if own == unit:
+        label_unit = time.unit or (bare_unit if bare_unit in units else None) or unit
+        if label_unit == unit:
             return time.value
         return (
             0
             if time.is_baseline
-            else time.value * DAYS_IN.get(own, np.nan) / DAYS_IN.get(unit, np.nan)
+            else time.value * DAYS_IN.get(label_unit, np.nan) / DAYS_IN.get(unit, np.nan)
         )
 
     times = {label: round(converted(time), 9) for label, time in parsed.items() if time}

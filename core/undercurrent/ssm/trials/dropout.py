@@ -48,10 +48,12 @@ def drop_out(cohort: Cohort) -> DropOut:
         score=("score", "mean"), patients=("score", "size")
     )
     # The slope of score on leaving, within each time.
-    own = visits[["score", "left"]].astype(float)
-    own -= own.groupby(visits["time"]).transform("mean")
-    if not (weight := (own["left"] ** 2).mean()) > 0:
+    centred = visits[["score", "left"]].astype(float)
+    centred -= centred.groupby(visits["time"]).transform("mean")
+    if not (weight := (centred["left"] ** 2).mean()) > 0:
         return DropOut(by_visit, int(visits["left"].sum()), 0.0, np.inf)
-    gap = (own["left"] * own["score"]).mean() / weight
-    _, error = mean_and_error(own["left"] * (own["score"] - gap * own["left"]), visits["patient"])
+    gap = (centred["left"] * centred["score"]).mean() / weight
+    _, error = mean_and_error(
+        centred["left"] * (centred["score"] - gap * centred["left"]), visits["patient"]
+    )
     return DropOut(by_visit, int(visits["left"].sum()), gap, error / weight)

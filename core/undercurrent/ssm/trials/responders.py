@@ -28,7 +28,7 @@ def responders(cohort: Cohort, forecasts: pd.DataFrame, response: Response) -> p
         "patient"
     )
     chance = at[chance_column(response.name)].clip(0.001, 0.999)
-    own = pd.DataFrame(
+    by_patient = pd.DataFrame(
         {
             "chance of response": chance,
             LIKELIHOODS["no"]: (1 - chance) / (1 - chance.mean()),
@@ -37,7 +37,7 @@ def responders(cohort: Cohort, forecasts: pd.DataFrame, response: Response) -> p
         }
     )
     return (
-        pd.concat([own.loc[cohort.patients], cohort.baseline], axis=1)
+        pd.concat([by_patient.loc[cohort.patients], cohort.baseline], axis=1)
         .rename_axis("patient")
         .reset_index()
     )
