@@ -9,9 +9,9 @@ from pages.shared import address
 from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance
 from pages.shared.text import md
-from pages.shared.widgets import answer
-from undercurrent.figures.graph_layout import WIDTH
-from undercurrent.figures.network import levels_figure, net_figure, nets_layout
+from pages.shared.widgets import answer, one_of
+from undercurrent.figures.graph_layout import WIDTH, nets_layout
+from undercurrent.figures.network import levels_figure, net_figure
 from undercurrent.rbn import sentences
 from undercurrent.rbn.model import Place
 from undercurrent.rbn.network import ImpossibleEvidence, Marginals
@@ -39,10 +39,8 @@ def show_net(place: Place) -> None:
     marginals: Marginals = {}
     with suppress(ImpossibleEvidence):  # a value that never occurs still has a net to show
         marginals = opened.network.query({place.superior: place.state}).marginals
-    chart(
-        net_figure(rbn, place, marginals),
-        f"net_{rbn.variables[place.superior].states.index(place.state)}",
-    )
+    number = rbn.variables[place.superior].states.index(place.state)
+    chart(net_figure(rbn, place, marginals), f"net_{number}")
 
 
 size = sentences.size(opened.rbn)
@@ -61,14 +59,7 @@ st.caption(
 )
 
 if openable:
-    st.pills(
-        "Open a variable",
-        openable,
-        required=True,
-        format_func=md,
-        key=choice,
-        persist_state="session",
-    )
+    one_of(st.pills, "Open a variable", openable, choice, format_func=md)
     places = [Place(chosen, state) for state in rbn.variables[chosen].states]
     width = nets_layout(rbn, chosen).bands[""].width + CARD_PADDING
     across = max(1, min(len(places), int(WIDTH // width)))

@@ -1,6 +1,6 @@
 """Small pieces that every page uses."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import pandas as pd
@@ -47,18 +47,17 @@ def results_table(table: pd.DataFrame, file_name: str, chances: Collection[str] 
     csv_button("Download", lambda: to_csv(table), file_name)
 
 
+def one_of(
+    widget: Callable[..., Any], label: str, options: Collection[str], key: str, **settings: Any
+) -> str:
+    """Pills or segments of which one is always chosen. The choice outlasts a change of page."""
+    return widget(label, options, required=True, key=key, persist_state="session", **settings)
+
+
 def choose_view[T](views: Mapping[str, T], key: str) -> T:
     """A row of choices, the first by default. The address holds which is chosen."""
     address.bind("view", key, views, next(iter(views)))
-    name = st.pills(
-        "Show",
-        views,
-        required=True,
-        key=key,
-        persist_state="session",
-        label_visibility="collapsed",
-    )
-    return views[str(name)]
+    return views[one_of(st.pills, "Show", views, key, label_visibility="collapsed")]
 
 
 def table_on_demand(

@@ -8,14 +8,8 @@ import plotly.graph_objects as go
 from undercurrent.figures import style
 from undercurrent.figures.canvas import MARK, Canvas
 from undercurrent.figures.graph_layout import Box, lay_out
-from undercurrent.figures.nodes import (
-    CAUSE_COLOUR,
-    draw_absent,
-    draw_backdrop,
-    draw_cause,
-    draw_node,
-)
-from undercurrent.figures.style import BLUE, INK, MUTED, ORANGE, PAPER, as_text, tint
+from undercurrent.figures.nodes import draw_absent, draw_backdrop, draw_cause, draw_node
+from undercurrent.figures.style import BLUE, CAUSE_COLOUR, INK, MUTED, ORANGE, PAPER, tint
 from undercurrent.rbn.model import RBN, Arrow
 from undercurrent.rbn.network import Marginals
 from undercurrent.rbn.scenario import Scenario
@@ -86,7 +80,7 @@ def _draw_tag(canvas: Canvas, node: Box, word: str) -> None:
     width = 10 + 6.4 * len(word)
     tag = Box(node.right - width + 3, node.bottom - 1, width, 14)
     canvas.box(MARK, tag, INK)
-    canvas.text(*tag.centre, word, PAPER, 12)
+    canvas.text(tag.centre, word, PAPER, 12)
 
 
 def ranked_bars(
@@ -102,25 +96,10 @@ def ranked_bars(
     ends = [*lefts, *(100 * value for value in values)] or [0.0]
     low, high = min(ends), max(ends)
     room = (0.22 if starts is None else 0.6) * (high - low) or 1.0
-    rows = list(range(len(labels)))
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "base": lefts,
-        "x": lengths,
-        "y": rows,
-        "text": [as_text(text) for text in texts],
-        "textposition": "outside",
-        "constraintext": "none",
-        "cliponaxis": False,
-        "marker": {"color": [ORANGE if length < 0 else BLUE for length in lengths]},
-        "hoverinfo": "skip",
-    }
+    colours = [ORANGE if length < 0 else BLUE for length in lengths]
+    bars = style.bars(lengths, range(len(labels)), texts, colours)
+    bars |= {"base": lefts, "constraintext": "none"}
     span = [low - room * (min(lengths, default=0) < 0), high + room]
-    return style.figure(
-        [bars],
-        80 + BAR_PIXELS * len(rows),
-        xaxis=style.axis(title, range=span, fixedrange=True, zeroline=True, zerolinecolor=MUTED),
-        margin={"l": 10, "r": 10, "t": 10, "b": 60},
-        yaxis=style.rows_axis(labels),
-    )
+    x_axis = style.axis(title, range=span, fixedrange=True, zeroline=True, zerolinecolor=MUTED)
+    height, margin = 80 + BAR_PIXELS * len(labels), {"l": 10, "r": 10, "t": 10, "b": 60}
+    return style.figure([bars], height, x_axis, style.rows_axis(labels), margin=margin)

@@ -2,7 +2,7 @@
 
 import cmath
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import plotly.graph_objects as go
@@ -12,8 +12,6 @@ from undercurrent.figures.graph_layout import Box, Point
 from undercurrent.figures.style import INK
 
 BAND, FRAME, ARROW, NODE, BAR, MARK = range(6)  # from the back to the front
-
-
 CLEAR = "rgba(0,0,0,0)"
 HEAD, BARBS = 7.5, (1 + 0.36j, 1 - 0.36j)  # an arrowhead's length, and its corners from its axis
 
@@ -41,12 +39,7 @@ class Canvas:
         self._paths[layer, fill, edge, width, dash].append(f"{_path(corners)}Z")
 
     def arrow(
-        self,
-        path: Sequence[Point],
-        colour: str,
-        width: float,
-        dash: str = "solid",
-        head: bool = True,
+        self, path: list[Point], colour: str, width: float, dash: str = "solid", head: bool = True
     ) -> None:
         self._paths[ARROW, CLEAR, colour, width, dash].append(_path(path))
         if head:
@@ -56,16 +49,10 @@ class Canvas:
             self._paths[ARROW, colour, colour, 0, "solid"].append(f"{_path(corners)}Z")
 
     def text(
-        self,
-        x: float,
-        y: float,
-        markup: str,
-        colour: str = INK,
-        size: int = 13,
-        side: str = "center",
+        self, at: Point, markup: str, colour: str = INK, size: int = 13, side: str = "center"
     ) -> None:
         """`side` is where the text lies from the point."""
-        self._texts.append((x, y, markup, colour, size, f"middle {side}"))
+        self._texts.append((*at, markup, colour, size, f"middle {side}"))
 
     def target(self, box: Box, hover: str, meaning: Any = None) -> None:
         """A place to hover or click on. A click hands back its `meaning`."""

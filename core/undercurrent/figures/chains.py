@@ -10,26 +10,13 @@ from undercurrent.figures.style import BLUE, MUTED, SERIES, Part, tint
 HEIGHT, MOST_DRAWS, BINS = 280, 500, 20
 
 
-def _figure(
-    traces: list[Part], x_title: str, y_title: str, simulated: bool, notes: list[Part]
-) -> go.Figure:
-    return style.figure(
-        traces,
-        HEIGHT,
-        xaxis=style.axis(x_title),
-        yaxis=style.axis(y_title),
-        annotations=[*notes, *style.simulated_mark(simulated)],
-        margin={"l": 10, "r": 10, "t": 26, "b": 10},
-    )
-
-
 def trace_plot(draws: Floats, name: str, simulated: bool) -> go.Figure:
     shown = np.arange(0, draws.shape[1], 1 + (draws.shape[1] - 1) // MOST_DRAWS)
     traces = [
         style.line(shown, chain[shown], tint(c, 0.6), 1)
         for c, chain in zip(SERIES, draws, strict=False)
     ]
-    return _figure(traces, "Draw", name, simulated, [])
+    return style.plot(traces, HEIGHT, (style.axis("Draw"), style.axis(name)), simulated)
 
 
 def rank_plot(draws: Floats, simulated: bool) -> go.Figure:
@@ -39,8 +26,8 @@ def rank_plot(draws: Floats, simulated: bool) -> go.Figure:
     for colour, chain_ranks in zip(SERIES, ranks, strict=False):
         shares = 100 * np.bincount(chain_ranks, minlength=BINS) / len(chain_ranks)
         traces.append(style.line(middles, shares, colour, shape="hvh"))
-    figure = _figure(traces, "Rank among all draws (%)", "Share of the run (%)", simulated, [])
-    return figure.update_layout(yaxis_rangemode="tozero")
+    y_axis = style.axis("Share of the run (%)", rangemode="tozero")
+    return style.plot(traces, HEIGHT, (style.axis("Rank among all draws (%)"), y_axis), simulated)
 
 
 def prior_and_posterior(prior: Floats, posterior: Floats, name: str, simulated: bool) -> go.Figure:
@@ -54,4 +41,5 @@ def prior_and_posterior(prior: Floats, posterior: Floats, name: str, simulated: 
         traces.append(style.line(middles, shares, colour, shape="hvh") | fill)
         corner = {"xref": "paper", "yref": "paper", "xanchor": "right"}
         notes.append(style.label(f"<b>{words}</b>", 1, 1 - 0.1 * len(notes), colour, **corner))
-    return _figure(traces, name, "Share of draws (%)", simulated, notes)
+    axes = style.axis(name), style.axis("Share of draws (%)")
+    return style.plot(traces, HEIGHT, axes, simulated, notes)

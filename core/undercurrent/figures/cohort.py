@@ -70,9 +70,8 @@ def course(
         ]
         sizes = (3 + 8 * np.sqrt(seen["seen"] / observed["seen"].max())).tolist()
         nudge = (i - (len(colours) - 1) / 2) * study.step / 12
-        points = dots(
-            seen["time"] + nudge, seen[measure], hover, color=colour, size=sizes, opacity=1
-        )
+        times = seen["time"] + nudge
+        points = dots(times, seen[measure], hover, color=colour, size=sizes, opacity=1)
         if not rate:
             errors = (1.96 * seen["error"].fillna(0)).tolist()
             points["error_y"] = {"array": errors, "color": colour, "thickness": 1.2, "width": 0}
@@ -110,20 +109,12 @@ def _with_counts(
     margin = {"xref": "paper", "xanchor": "left", "xshift": 6}
     notes = [label("<b>Patients seen</b>", 1, 0, MUTED, yshift=-32, **below, **margin)]
     for row, (arm, colour) in enumerate(colours.items()):
-        down = -52 - row * ROW_PIXELS
-        notes.append(label(as_text(arm, 16), 1, 0, colour, yshift=down, **below, **margin))
-        notes += [
-            label(f"{counts.loc[t, arm]:.0f}", t, 0, colour, yshift=down, **below) for t in shown
-        ]
+        in_row = below | {"yshift": -52 - row * ROW_PIXELS}
+        notes.append(label(as_text(arm, 16), 1, 0, colour, **in_row, **margin))
+        notes += [label(f"{counts.loc[t, arm]:.0f}", t, 0, colour, **in_row) for t in shown]
     pad = max(end - study.start, study.step) / 40
     x_axis = style.axis(study.time_unit.capitalize(), range=[study.start - pad, end + pad])
+    x_axis |= {"automargin": False, "title": {**x_axis["title"], "standoff": 2}}
     bottom = 58 + ROW_PIXELS * len(colours)
-    return style.figure(
-        traces,
-        340 + bottom,
-        xaxis=x_axis | {"automargin": False, "title": {**x_axis["title"], "standoff": 2}},
-        yaxis=y_axis,
-        shapes=shapes,
-        annotations=[*annotations, *notes, *style.simulated_mark(study.simulated)],
-        margin={"l": 10, "r": 140, "t": 26, "b": bottom},
-    )
+    axes, notes = (x_axis, y_axis), [*annotations, *notes]
+    return style.plot(traces, 340 + bottom, axes, study.simulated, notes, shapes, 140, bottom)

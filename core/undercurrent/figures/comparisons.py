@@ -44,17 +44,12 @@ def forest(
         for x, words in rules.items()
         if words
     ]
-    ends = [*rules, *estimates.to_numpy(float).ravel()]
+    ends = [*rules, *numbers.ravel()]
     room = (max(ends) - min(ends)) / 4 or 1
-    return style.figure(
-        traces,
-        100 + ROW_PIXELS * len(labels),
-        xaxis=style.axis(title, range=[min(ends) - room, max(ends) + room]),
-        yaxis=style.rows_axis(labels) | {"range": [len(labels) - 0.4, -0.6], "autorange": False},
-        shapes=shapes,
-        annotations=[*notes, *style.simulated_mark(simulated)],
-        margin={"l": 10, "r": 10, "t": 26, "b": 60},
-    )
+    x_axis = style.axis(title, range=[min(ends) - room, max(ends) + room])
+    y_axis = style.rows_axis(labels) | {"range": [len(labels) - 0.4, -0.6], "autorange": False}
+    height = 100 + ROW_PIXELS * len(labels)
+    return style.plot(traces, height, (x_axis, y_axis), simulated, notes, shapes, bottom=60)
 
 
 def effects_chart(effects: pd.DataFrame, study: Study, matters: float) -> go.Figure:
@@ -107,17 +102,10 @@ def labelled_lines(
         heights += curve.filter(["y", "lower", "upper"]).to_numpy().ravel().tolist()
     room = (max(heights) - min(heights)) / 15 or 1
     low, high = min(heights) - room, max(heights) + room
-    return style.figure(
-        traces,
-        360,
-        xaxis=style.axis(x_title),
-        yaxis=style.axis(y_title, range=[low, high]),
-        annotations=[
-            *style.end_labels(names, low, high, (high - low) / 15),
-            *style.simulated_mark(simulated),
-        ],
-        margin={"l": 10, "r": 30 + 7 * max(len(name) for name, *_ in names), "t": 26, "b": 10},
-    )
+    axes = style.axis(x_title), style.axis(y_title, range=[low, high])
+    notes = style.end_labels(names, low, high, (high - low) / 15)
+    longest = max(len(name) for name, *_ in names)
+    return style.plot(traces, 360, axes, simulated, notes, right=30 + 7 * longest)
 
 
 def by_model(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -126,14 +114,8 @@ def by_model(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def predictive_chart(predictive: pd.DataFrame, study: Study) -> go.Figure:
     """Bands are where simulated cohorts fall, and lines are the real one."""
-    curves = {
-        str(name): rows.rename(
-            columns={"time": "x", "seen": "y", "lower90": "lower", "upper90": "upper"}
-        )
-        for name, rows in predictive.groupby("patients")
-    }
-    order = sorted(curves, key=lambda name: name != "middle")
-    title = f"{study.scale.name} (points)"
-    return labelled_lines(
-        {n: curves[n] for n in order}, study.time_unit.capitalize(), title, study.simulated
-    )
+    columns = {"time": "x", "seen": "y", "lower90": "lower", "upper90": "upper"}
+    groups = predictive.rename(columns=columns).groupby("patients")
+    curves = dict(sorted(groups, key=lambda group: group[0] != "middle"))
+    titles = study.time_unit.capitalize(), f"{study.scale.name} (points)"
+    return labelled_lines(curves, *titles, study.simulated)

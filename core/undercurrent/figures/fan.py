@@ -4,18 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from undercurrent.figures import style
-from undercurrent.figures.style import (
-    BLUE,
-    INK,
-    MUTED,
-    ORANGE,
-    Part,
-    as_text,
-    dots,
-    label,
-    line,
-    tint,
-)
+from undercurrent.figures.style import BLUE, INK, MUTED, ORANGE, Part, as_text, dots, line, tint
 from undercurrent.ssm.cohort import Cohort, History
 from undercurrent.ssm.scales import Scale
 
@@ -33,15 +22,10 @@ def fan_chart(
     ahead = outcomes[outcomes["time"] >= min(known_until, end)]
     at = outcomes[outcomes["time"] == chosen].iloc[0]
 
-    traces = [
-        style.ribbon(
-            times,
-            outcomes[f"latent_lower{width}"].tolist(),
-            outcomes[f"latent_upper{width}"].tolist(),
-            tint(BLUE, opacity),
-        )
-        for width, opacity in ((90, 0.16), (50, 0.26))
-    ]
+    traces = []
+    for width, opacity in ((90, 0.16), (50, 0.26)):
+        lower, upper = (outcomes[f"latent_{side}{width}"].tolist() for side in ("lower", "upper"))
+        traces.append(style.ribbon(times, lower, upper, tint(BLUE, opacity)))
     hover = [
         f"{as_text(study.when(row.time).capitalize())}<br>"
         f"Underlying severity {row.latent_median:.1f} "
@@ -73,17 +57,10 @@ def fan_chart(
     shapes, annotations = _bands(scale, top)
     shade, beyond = style.beyond_the_data(cohort.last_time, end)
     annotations += style.end_labels(names, scale.low, top, (top - scale.low) * 42 / (HEIGHT - 80))
-    return style.figure(
-        traces,
-        HEIGHT,
-        xaxis=style.axis(
-            study.time_unit.capitalize(), range=[times[0] - (end - times[0]) / 50, end]
-        ),
-        yaxis=style.axis(f"{scale.name} (points)", range=[scale.low, top]),
-        shapes=[*shapes, shade],
-        annotations=[*annotations, beyond, *style.simulated_mark(study.simulated)],
-        margin={"l": 10, "r": 120, "t": 26, "b": 10},
-    )
+    x_axis = style.axis(study.time_unit.capitalize(), range=[times[0] - (end - times[0]) / 50, end])
+    y_axis = style.axis(f"{scale.name} (points)", range=[scale.low, top])
+    notes, shapes = [*annotations, beyond], [*shapes, shade]
+    return style.plot(traces, HEIGHT, (x_axis, y_axis), study.simulated, notes, shapes, right=120)
 
 
 def _bands(scale: Scale, top: float) -> tuple[list[Part], list[Part]]:
@@ -97,25 +74,15 @@ def _bands(scale: Scale, top: float) -> tuple[list[Part], list[Part]]:
         rule = {"color": tint(MUTED, 0.45), "width": 1, "dash": "dot"}
         shapes.append(edge | {"y0": band.lowest, "y1": band.lowest, "line": rule})
         corner = {"xref": "paper", "xanchor": "right", "yanchor": "top", "size": 13}
-        names.append(label(f"<i>{band.name}</i>", 1, upper, MUTED, **corner))
+        names.append(style.label(f"<i>{band.name}</i>", 1, upper, MUTED, **corner))
     return shapes, names
 
 
 def chance_bars(chances: dict[str, float]) -> go.Figure:
     names = [as_text(name.capitalize()) for name in chances]
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "y": names,
-        "x": list(chances.values()),
-        "text": [as_text(style.forecast_percent(chance)) for chance in chances.values()],
-        "textposition": "outside",
-        "cliponaxis": False,
-        "marker": {"color": tint(ORANGE, 0.75)},
-        "hoverinfo": "skip",
-    }
+    texts = map(style.forecast_percent, chances.values())
     return style.figure(
-        [bars],
+        [style.bars(list(chances.values()), names, texts, tint(ORANGE, 0.75))],
         27 * len(chances) + 4,
         xaxis={"visible": False, "range": [0, 1], "fixedrange": True},
         yaxis={"automargin": True, "fixedrange": True, "type": "category", "ticksuffix": "  "},

@@ -4,7 +4,7 @@ Each level is a band. Within it, the variables beneath the same superiors share 
 layout covers the arrows of all nets at once, so nothing moves from one flattening to the next.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise, permutations
@@ -97,14 +97,7 @@ def lay_out(rbn: RBN, bars: bool) -> Layout:
             if rbn.level(name) == level:
                 groups.setdefault(tuple(rbn.superiors(name)), {})[name] = node_size(rbn, name, bars)
 
-        across = {name: box.centre[0] for name, box in nodes.items()}
-        beneath = {
-            superiors: np.mean(
-                [across.get(n, WIDTH) for n in _tied(superiors, members, arrows, across)] or 0
-            )
-            for superiors, members in groups.items()
-        }
-        order = sorted(groups, key=beneath.__getitem__)
+        order = sorted(groups, key=lambda group: _wanted_x(group, groups[group], arrows, nodes))
         blocks = _flattest([_shapes(groups[s], arrows, framed=bool(s)) for s in order])
         corners, bottom = _shelve([size for _, size in blocks], y + BAND_TITLE, GAP + 8)
         for superiors, (boxes, size), corner in zip(order, blocks, corners, strict=True):
@@ -116,19 +109,21 @@ def lay_out(rbn: RBN, bars: bool) -> Layout:
     return Layout(nodes, frames, bands, causes, levels)
 
 
-def _tied(
-    superiors: tuple[str, ...],
-    members: Collection[str],
-    arrows: list[Arrow],
-    above: Collection[str],
-) -> list[str]:
-    """What a framed group should lie beneath: its superiors, and its peers on higher levels."""
+def _wanted_x(
+    superiors: Sequence[str], members: Collection[str], arrows: list[Arrow], above: dict[str, Box]
+) -> float:
+    """A framed group should lie beneath its superiors, and its peers on higher levels."""
     links = [*arrows, *(arrow[::-1] for arrow in arrows)] if superiors else []
-    return [*superiors, *(a for a, b in links if a in above and b in members)]
+    tied = [*superiors, *(a for a, b in links if a in above and b in members)]
+    return float(np.mean([above[name].centre[0] if name in above else WIDTH for name in tied] or 0))
 
 
-def lay_out_net(sizes: dict[str, Point], arrows: list[Arrow]) -> Layout:
+@lru_cache(maxsize=64)
+def nets_layout(rbn: RBN, superior: str) -> Layout:
     """The nets of one network variable, laid out as one, to be shown side by side."""
+    nets = [net for place, net in rbn.nets.items() if place.superior == superior]
+    sizes = {name: node_size(rbn, name, bars=True) for net in nets for name in net.tables}
+    arrows = list(dict.fromkeys(arrow for net in nets for arrow in net.arrows))
     shapes = _shapes(sizes, arrows, framed=False)
     boxes, (width, height) = min(shapes, key=lambda block: block[1][0] + 1.1 * block[1][1])
     causes, _ = _route(boxes, [], arrows)
@@ -270,8 +265,8 @@ def _route(
     number = {end: i for i, end in enumerate(ends)}
     pairs: list[tuple[Any, Any]] = [*arrows, *((link[0], link) for link in links)]
     with _GRAPHVIZ:
-        graph = _graph(splines="true" if len(pairs) <= MOST_ROUTED_ARROWS else "line", esep="+3")
-        graph.graph_attr["notranslate"] = "true"
+        splines = "true" if len(pairs) <= MOST_ROUTED_ARROWS else "line"
+        graph = _graph(splines=splines, esep="+3", notranslate="true")
         for end, box in ends.items():
             x, y = box.centre
             graph.add_node(

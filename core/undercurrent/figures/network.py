@@ -1,22 +1,14 @@
 """Networks as pictures: all the levels, one flattening, and one variable's nets side by side."""
 
-from functools import lru_cache
-
 import networkx as nx
 import plotly.graph_objects as go
 
 from undercurrent.figures.canvas import Canvas
-from undercurrent.figures.graph_layout import Layout, lay_out, lay_out_net, node_size
-from undercurrent.figures.nodes import (
-    CAUSE_COLOUR,
-    draw_absent,
-    draw_backdrop,
-    draw_cause,
-    draw_node,
-)
-from undercurrent.figures.style import ORANGE, tint
+from undercurrent.figures.graph_layout import lay_out, nets_layout
+from undercurrent.figures.nodes import draw_absent, draw_backdrop, draw_cause, draw_node
+from undercurrent.figures.style import CAUSE_COLOUR, ORANGE, tint
 from undercurrent.rbn.flattening import as_net, gained, nets_of
-from undercurrent.rbn.model import RBN, TOP, Arrow, Net, Place
+from undercurrent.rbn.model import RBN, TOP, Net, Place
 from undercurrent.rbn.network import Marginals
 
 
@@ -71,11 +63,3 @@ def net_figure(rbn: RBN, place: Place, marginals: Marginals) -> go.Figure:
         else:
             draw_absent(canvas, name, box)
     return canvas.figure()
-
-
-@lru_cache(maxsize=64)
-def nets_layout(rbn: RBN, superior: str) -> Layout:
-    nets = [net for place, net in rbn.nets.items() if place.superior == superior]
-    sizes = {name: node_size(rbn, name, bars=True) for net in nets for name in net.tables}
-    arrows: list[Arrow] = list(dict.fromkeys(arrow for net in nets for arrow in net.arrows))
-    return lay_out_net(sizes, arrows)

@@ -1,34 +1,25 @@
 """The parts of a network's picture: levels, frames, and nodes with their bars."""
 
 import textwrap
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
+from undercurrent.figures import style
 from undercurrent.figures.canvas import BAND, BAR, FRAME, MARK, NODE, Canvas
 from undercurrent.figures.graph_layout import HEADER, MOST_ROWS, ROW, WIDTH, Box, Layout, Point
-from undercurrent.figures.style import (
-    FAINT,
-    INK,
-    LEVEL_COLOURS,
-    MUTED,
-    ORANGE,
-    PAPER,
-    as_text,
-    tint,
-)
+from undercurrent.figures.style import CAUSE_COLOUR, FAINT, INK, MUTED, ORANGE, PAPER, as_text, tint
 from undercurrent.rbn.model import ABSENT, RBN, Arrow, Net, Place
 from undercurrent.words import percent
 
 type Chances = dict[str, float]
 
 SURROGATE_MARK = "†"
-CAUSE_COLOUR = "#46515e"
 CHARACTER_PIXELS = 6.2
 VISIBLE_MOVE = 0.005
 RISE, FALL = (f'<span style="color:{ORANGE};font-size:10px">{sign}</span>' for sign in "▲▼")
 
 
 def level_colour(rbn: RBN, level: str) -> str:
-    return LEVEL_COLOURS[rbn.levels.index(level) % len(LEVEL_COLOURS)]
+    return style.LEVEL_COLOURS[rbn.levels.index(level) % len(style.LEVEL_COLOURS)]
 
 
 def draw_backdrop(
@@ -40,14 +31,14 @@ def draw_backdrop(
         colour = level_colour(rbn, level)
         canvas.box(BAND, band, tint(colour, 0.06))
         if len(layout.bands) > 1:
-            canvas.text(8, band.y + 13, f"<b>{as_text(level, 40)}</b>", colour, 15, "right")
+            canvas.text((8, band.y + 13), f"<b>{as_text(level, 40)}</b>", colour, 15, "right")
     for frame in layout.frames:
         if frame.superiors:
             colour, box = level_colour(rbn, rbn.level(frame.superiors[0])), frame.box
             canvas.box(FRAME, box, tint(PAPER, 0.6), tint(colour, 0.6), 1.2, "dash")
             names = [f"{s}: {assignment[s]}" if s in assignment else s for s in frame.superiors]
             title = as_text("; ".join(names), int(box.width / CHARACTER_PIXELS))
-            canvas.text(box.centre[0], box.y + 11, title, colour)
+            canvas.text((box.centre[0], box.y + 11), title, colour)
     for (superior, frame), path in layout.levels.items():
         if superior in present and any(member in present for member in frame.members):
             canvas.arrow(path, level_colour(rbn, rbn.level(superior)), 2, "dash")
@@ -58,15 +49,14 @@ def draw_cause(
     canvas: Canvas,
     nets: Mapping[Place, Net],
     arrow: Arrow,
-    path: Sequence[Point],
+    path: list[Point],
     colour: str = CAUSE_COLOUR,
     width: float = 1.4,
 ) -> None:
     """An arrow of these `nets`. It has no head if none of them can tell its direction."""
     found = {place: net.support[arrow] for place, net in nets.items() if arrow in net.support}
-    canvas.arrow(
-        path, colour, width, head=not found or not all(s.undecided for s in found.values())
-    )
+    headless = bool(found) and all(support.undecided for support in found.values())
+    canvas.arrow(path, colour, width, head=not headless)
     if found:
         lines = [f"<b>{as_text(' → '.join(arrow))}</b>"]
         for place, support in found.items():
@@ -101,7 +91,7 @@ def draw_node(
     canvas.box(BAR, header, colour if solid else tint(colour, 0.14))
     mark = SURROGATE_MARK if variable.surrogate else ""
     title = as_text(name, int((box.width - 8) / 7.2)) + mark
-    canvas.text(*header.centre, f"<b>{title}</b>", PAPER if solid else INK, 14)
+    canvas.text(header.centre, f"<b>{title}</b>", PAPER if solid else INK, 14)
     about = [variable.description, variable.surrogate and f"Surrogate: {variable.surrogate}"]
     lines = [as_text(line) for part in about for line in textwrap.wrap(part, 50)]
     canvas.target(header, "<br>".join([f"<b>{as_text(name)}</b>", *lines]), [name])
@@ -115,23 +105,22 @@ def draw_node(
         slot = Box(box.x + 2, box.y + HEADER + 3 + row * ROW, box.width - 4, ROW)
         bar = Box(slot.x, slot.y + 1, slot.width * chance, ROW - 2)
         canvas.box(BAR, bar, tint(colour, 0.5 if label == fixed else 0.27))
-        number, hover = (
-            as_text(percent(chance)),
-            f"{as_text(name)} = {as_text(label)}: {chance:.1%}",
-        )
+        number = as_text(percent(chance))
+        hover = f"{as_text(name)} = {as_text(label)}: {chance:.1%}"
         if abs(chance - was) >= VISIBLE_MOVE:
             left, length = slot.x + slot.width * min(chance, was), slot.width * abs(chance - was)
             canvas.box(MARK, Box(left, slot.bottom - 3, length, 2.5), ORANGE)
             number, hover = f"{RISE if chance > was else FALL}{number}", f"{hover}, from {was:.1%}"
         words, middle = as_text(label, int((box.width - 50) / CHARACTER_PIXELS)), slot.centre[1]
-        canvas.text(box.x + 5, middle, f"<b>{words}</b>" if label == fixed else words, side="right")
-        canvas.text(box.right - 4, middle, number, side="left")
+        words = f"<b>{words}</b>" if label == fixed else words
+        canvas.text((box.x + 5, middle), words, side="right")
+        canvas.text((box.right - 4, middle), number, side="left")
         canvas.target(slot, hover, [name, *states] if len(states) == 1 else [name])
 
 
 def draw_absent(canvas: Canvas, name: str, box: Box) -> None:
     canvas.box(NODE, box, tint(FAINT, 0.4), tint(MUTED, 0.5), 1, "dot")
-    canvas.text(*box.centre, f"{as_text(name, int(box.width / 7.2))}<br><i>absent</i>", MUTED)
+    canvas.text(box.centre, f"{as_text(name, int(box.width / 7.2))}<br><i>absent</i>", MUTED)
 
 
 def _when_present(rbn: RBN, name: str, chances: Chances) -> Chances:

@@ -15,6 +15,7 @@ INK, MUTED, FAINT, PAPER = "#1d2733", "#5b6673", "#e3e7ec", "#ffffff"
 BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#d55e00", "#007f5f", "#b0568a"
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, "#b57b00", "#3d9bd1", INK, "#7a7a7a")
 LEVEL_COLOURS = (BLUE, PURPLE, GREEN, "#b57b00")
+CAUSE_COLOUR = "#46515e"
 FONT = "Source Sans, sans-serif"
 TEXT_SIZE = 15
 CHART_CONFIG = {
@@ -48,15 +49,12 @@ def axis(title: str, **settings: Any) -> Part:
 
 def rows_axis(labels: Sequence[str]) -> Part:
     """A label for each of the rows 0, 1, 2..., from the top down."""
-    ticks = {
-        "tickvals": list(range(len(labels))),
-        "ticktext": [f"{as_text(x, 70)} " for x in labels],
-    }
+    texts = [f"{as_text(text, 70)} " for text in labels]
     look = {"automargin": True, "fixedrange": True, "showgrid": False, "zeroline": False}
-    return {"autorange": "reversed", **ticks, **look}
+    return {"autorange": "reversed", "tickvals": list(range(len(texts))), "ticktext": texts, **look}
 
 
-def figure(traces: list[Part], height: float, **layout: Any) -> go.Figure:
+def figure(traces: list[Part], height: float, xaxis: Part, yaxis: Part, **layout: Any) -> go.Figure:
     base = {
         "template": {},
         "height": height,
@@ -65,39 +63,50 @@ def figure(traces: list[Part], height: float, **layout: Any) -> go.Figure:
         "plot_bgcolor": PAPER,
         "showlegend": False,
         "hoverlabel": {"bgcolor": PAPER, "bordercolor": MUTED, "font": {"color": INK, "size": 14}},
-        "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
     }
+    layout |= {"xaxis": xaxis, "yaxis": yaxis}
     # Checking every property takes longer than drawing; the tests do it instead.
     return go.Figure({"data": traces, "layout": base | layout}, _validate=False)
 
 
-def _listed(values: Iterable[Any]) -> list[Any]:
-    """NumPy's own numbers are slow to copy and to write."""
-    return np.asarray(values).tolist()
+def plot(
+    traces: list[Part],
+    height: float,
+    axes: tuple[Part, Part],
+    simulated: bool,
+    notes: Sequence[Part] = (),
+    shapes: Sequence[Part] = (),
+    right: float = 10,
+    bottom: float = 10,
+) -> go.Figure:
+    """A figure of a study's data, with room on top to say that they are `simulated`."""
+    if simulated:  # it goes on the figure itself, so that a saved image says it too
+        corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+        notes = [*notes, label("Simulated data", 0, 1, MUTED, size=13, **corner)]
+    margin = {"l": 10, "r": right, "t": 26, "b": bottom}
+    return figure(traces, height, *axes, annotations=[*notes], shapes=[*shapes], margin=margin)
+
+
+def _trace(kind: str, x: Iterable[Any], y: Iterable[Any], **look: Any) -> Part:
+    """With plain lists, as NumPy's own numbers are slow to copy and to write."""
+    points = {"x": np.asarray(x).tolist(), "y": np.asarray(y).tolist()}
+    return {"type": kind, **points, "hoverinfo": "skip", **look}
 
 
 def line(x: Iterable[Any], y: Iterable[Any], colour: str, width: float = 2, **style: Any) -> Part:
-    return {
-        "type": "scatter",
-        "mode": "lines",
-        "x": _listed(x),
-        "y": _listed(y),
-        "line": {"color": colour, "width": width, **style},
-        "hoverinfo": "skip",
-    }
+    return _trace("scatter", x, y, mode="lines", line={"color": colour, "width": width, **style})
 
 
 def dots(x: Iterable[Any], y: Iterable[Any], hover: Iterable[str] | None, **marker: Any) -> Part:
-    trace = {
-        "type": "scatter",
-        "mode": "markers",
-        "x": _listed(x),
-        "y": _listed(y),
-        "marker": marker,
-    }
-    if hover is None:
-        return trace | {"hoverinfo": "skip", "cliponaxis": False}
-    return trace | {"hovertext": list(hover), "hoverinfo": "text", "cliponaxis": False}
+    trace = _trace("scatter", x, y, mode="markers", marker=marker, cliponaxis=False)
+    return trace if hover is None else trace | {"hovertext": list(hover), "hoverinfo": "text"}
+
+
+def bars(lengths: Iterable[float], rows: Iterable[Any], texts: Iterable[str], colour: Any) -> Part:
+    """They lie level, each with its text at its end."""
+    trace = _trace("bar", lengths, rows, orientation="h", marker={"color": colour})
+    ends = {"text": [as_text(text) for text in texts], "textposition": "outside"}
+    return trace | ends | {"cliponaxis": False}
 
 
 def ribbon(x: Sequence[float], lower: Sequence[float], upper: Sequence[float], fill: str) -> Part:
@@ -134,9 +143,3 @@ def beyond_the_data(last: float, end: float) -> tuple[Part, Part]:
     shade |= {"fillcolor": tint(MUTED, 0.1), "line": {"width": 0}, "layer": "below"}
     text = label("Beyond the data", (last + end) / 2, 1, MUTED, yref="paper", yanchor="bottom")
     return shade, text
-
-
-def simulated_mark(simulated: bool) -> list[Part]:
-    """Goes on the figure itself, so that a saved image says it too."""
-    corner = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
-    return [label("Simulated data", 0, 1, MUTED, size=13, **corner)] if simulated else []

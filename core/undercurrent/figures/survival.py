@@ -19,13 +19,10 @@ def survival_curves(curves: pd.DataFrame) -> go.Figure:
         traces.append(style.line(seen["years"], 100 * seen["surviving"], colour, shape="hv"))
         hover = [f"{as_text(state)}: {percent(chance)}" for chance in said["surviving"]]
         ring = {"color": PAPER, "width": 1.5}
-        traces.append(
-            style.dots(
-                said["years"], 100 * said["surviving"], hover, color=colour, size=12, line=ring
-            )
-        )
+        alive = 100 * said["surviving"]
+        traces.append(style.dots(said["years"], alive, hover, color=colour, size=12, line=ring))
         text = f"{as_text(state, 18)} ({curve['patients'].iloc[0]:,})"
-        labels.append((text, 100 * said["surviving"].iloc[-1], colour))
+        labels.append((text, alive.iloc[-1], colour))
     return style.figure(
         traces,
         380,
