@@ -50,12 +50,8 @@ def check_structure(rbn: RBN) -> None:
     if max(rbn.depths.values()) > MAX_DEPTH:
         raise InputError(f"Nets are nested more than {MAX_DEPTH} deep, which is the limit.")
     arrows = [(*arrow, place) for place, net in rbn.nets.items() for arrow in net.arrows]
-    arrows += [
-        (place.superior, name, place)
-        for place, net in rbn.nets.items()
-        for name in net.tables
-        if place != TOP
-    ]
+    for place, net in rbn.nets.items():
+        arrows += [(place.superior, name, place) for name in net.tables if place != TOP]
     _check_acyclic(rbn, arrows, {}, count())
 
 
@@ -102,10 +98,8 @@ def _check_variables(rbn: RBN) -> None:
 
 
 def _check_net(rbn: RBN, place: Place) -> None:
-    if place != TOP and (
-        place.superior not in rbn.variables
-        or place.state not in rbn.variables[place.superior].states
-    ):
+    superior = rbn.variables.get(place.superior)
+    if place != TOP and (superior is None or place.state not in superior.states):
         raise InputError(f"There is {place}, but no such variable and state.")
     tables = rbn.nets[place].tables
     for name, table in tables.items():

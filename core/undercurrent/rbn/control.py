@@ -43,24 +43,21 @@ def prepared(
     rbn, settings = network.rbn, network.settings(settings)
     if reading == "surgical":
         return network.surgical(settings), findings
-    others = {}
-    for (name, [weights]), finding in zip(
-        network.likelihoods(findings).items(), findings.values(), strict=True
-    ):
+    others, likelihoods = {}, network.likelihoods(findings)
+    for (name, [weights]), finding in zip(likelihoods.items(), findings.values(), strict=True):
         if name not in settings:
             others[name] = finding
         elif not weights[rbn.states[name].index(settings[name])]:
             raise ImpossibleEvidence({name: finding})
     if reading == "constitutive":
         # With no superior, nothing is left that could move.
-        network = network.replacing(
-            {
-                name: _cut_from_peers(network, name)
-                if rbn.superiors(name)
-                else set_factor(rbn, name, state)
-                for name, state in settings.items()
-            }
-        )
+        factors = {
+            name: _cut_from_peers(network, name)
+            if rbn.superiors(name)
+            else set_factor(rbn, name, state)
+            for name, state in settings.items()
+        }
+        network = network.replacing(factors)
     return network, others | settings
 
 

@@ -78,6 +78,5 @@ def _with_tables(rbn: RBN, place: Place, tables: dict[str, CPT]) -> RBN:
     nets[place].tables.update(tables)
     description = f"{rbn.about.description.removesuffix(EDITED).strip()} {EDITED}".strip()
     joint = {name: table for name, table in plain(rbn.joint_tables).items() if name not in tables}
-    return RBN(
-        rbn.about.model_copy(update={"description": description}), rbn.variables, nets, joint
-    )
+    about = rbn.about.model_copy(update={"description": description})
+    return RBN(about, rbn.variables, nets, joint)

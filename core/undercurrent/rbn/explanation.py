@@ -41,15 +41,13 @@ def impacts(network: Network, findings: Findings, outcome: Outcome) -> pd.DataFr
         for (name, values), column in zip(likelihoods.items(), used.T, strict=True)
     }
     chances = outcome.chances(network, batch) if findings else np.zeros(2)
-    table = pd.DataFrame(
-        {
-            "variable": list(findings),
-            "finding": [describe(*pair) for pair in findings.items()],
-            "added": chances[0] - chances[2 : 2 + count],
-            "alone": chances[2 + count :] - chances[1],
-        }
-    )
-    return table.sort_values(
+    columns = {
+        "variable": list(findings),
+        "finding": [describe(*pair) for pair in findings.items()],
+        "added": chances[0] - chances[2 : 2 + count],
+        "alone": chances[2 + count :] - chances[1],
+    }
+    return pd.DataFrame(columns).sort_values(
         ["added", "alone"], key=lambda change: -change.abs().round(9), ignore_index=True
     )
 
@@ -106,9 +104,8 @@ def explain_downwards(network: Network, findings: Findings, outcome: Outcome) ->
     marginals = network.query(findings | outcome.finding).marginals
     places = [p for p in map(Place._make, best.assignments[0].items()) if p in rbn.nets]
     chosen = {p: np.array(rbn.states[p.superior]) == p.state for p in places}
-    batch = _in_turn(
-        network, findings, {p: (selected, np.ones_like(selected)) for p, selected in chosen.items()}
-    )
+    pairs = {place: (selected, np.ones_like(selected)) for place, selected in chosen.items()}
+    batch = _in_turn(network, findings, pairs)
     chances = outcome.chances(network, batch) if places else np.empty(0)
     effects = chances[::2] - chances[1::2]
     mechanisms = [
@@ -163,9 +160,9 @@ def _links(network: Network, place: Place) -> tuple[list[Arrow], list[Arrow]]:
     rbn, selected_net = network.rbn, network.rbn.nets[place]
     places = [Place(place.superior, state) for state in rbn.variables[place.superior].states]
     others = [rbn.nets.get(other, Net({})) for other in places if other != place] or [selected_net]
-    shared = [
-        a for a in gained(others[0], selected_net) if not any(o.lacks(a, others[0]) for o in others)
-    ]
-    return [
-        a for a in selected_net.arrows if any(other.lacks(a, selected_net) for other in others)
-    ], shared
+
+    def some_lack(arrow: Arrow, net: Net) -> bool:
+        return any(other.lacks(arrow, net) for other in others)
+
+    shared = [a for a in gained(others[0], selected_net) if not some_lack(a, others[0])]
+    return [a for a in selected_net.arrows if some_lack(a, selected_net)], shared

@@ -12,12 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from undercurrent.errors import InputError
-from undercurrent.rbn.checks import (
-    check_joint_parents,
-    check_structure,
-    check_table_size,
-    check_tables,
-)
+from undercurrent.rbn import checks
 from undercurrent.rbn.model import CPT, RBN, TOP, About, Net, Place, Support, Variable
 from undercurrent.records import Frozen, parse_json
 from undercurrent.words import listing
@@ -71,15 +66,15 @@ def from_json(data: bytes | str) -> RBN:
         written |= {Place(superior, state): net for state, net in nets.items()}
     about = About(**file.model_dump(include=set(About.model_fields)))
     outline = RBN(about, file.variables, {p: _outline(net) for p, net in written.items()})
-    check_structure(outline)
+    checks.check_structure(outline)
 
     declared_states = {name: variable.states for name, variable in file.variables.items()}
     nets_read = {place: _net(place, net, declared_states) for place, net in written.items()}
     joint = {}
     for name, rows in file.joint_tables.items():
-        check_joint_parents(outline, name, _parents(rows))
+        checks.check_joint_parents(outline, name, _parents(rows))
         joint[name] = _table(name, rows, outline.states, f"{name} given all its superiors")
-    return check_tables(RBN(about, file.variables, nets_read, joint))
+    return checks.check_tables(RBN(about, file.variables, nets_read, joint))
 
 
 def to_json(rbn: RBN) -> str:
@@ -155,7 +150,7 @@ def _net(place: Place, net: _Net, states: States) -> Net:
 def _table(name: str, rows: list[_Row], states: States, what: str) -> CPT:
     parents = _parents(rows)
     shape = [len(states[member]) for member in (*parents, name)]
-    check_table_size(prod(shape), f"The table of {what}")
+    checks.check_table_size(prod(shape), f"The table of {what}")
     by_key: dict[tuple[str, ...], _Row] = {}
     for row in rows:
         given = listing(f"{parent} = {state}" for parent, state in row.given.items())
@@ -186,13 +181,10 @@ def _table(name: str, rows: list[_Row], states: States, what: str) -> CPT:
 
 def _rows(name: str, table: CPT, states: States) -> list[_Row]:
     keys = product(*(states[parent] for parent in table.parents))
+    givens = (dict(zip(table.parents, key, strict=True)) for key in keys)
     values = table.probabilities.reshape(-1, len(states[name])).tolist()
     weights = [None] * len(values) if table.weights is None else table.weights.ravel().tolist()
     return [
-        _Row(
-            given=dict(zip(table.parents, key, strict=True)),
-            p=dict(zip(states[name], row, strict=True)),
-            n=weight,
-        )
-        for key, row, weight in zip(keys, values, weights, strict=True)
+        _Row(given=given, p=dict(zip(states[name], row, strict=True)), n=weight)
+        for given, row, weight in zip(givens, values, weights, strict=True)
     ]

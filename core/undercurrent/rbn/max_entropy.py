@@ -106,10 +106,8 @@ def _constraint(rbn: RBN, name: str, place: Place, weights: Floats) -> _Constrai
     table = aligned(rbn, name, place)
     row_numbers = np.arange(table[..., 0].size).reshape(table.shape[:-1])
     members = np.flatnonzero(np.broadcast_to(selects(rbn, name, place)[..., 0], weights.shape))
-    rows, cpt = (
-        np.broadcast_to(row_numbers, weights.shape).ravel()[members],
-        weights.ravel()[members],
-    )
+    rows = np.broadcast_to(row_numbers, weights.shape).ravel()[members]
+    cpt = weights.ravel()[members]
     shares = _divide(cpt, np.bincount(rows, cpt)[rows], 0.0)
     return _Constraint(place, table.reshape(-1, table.shape[-1]), members, rows, shares)
 
@@ -135,65 +133,64 @@ def _proportional_fit(start: Floats, constraints: list[_Constraint]) -> tuple[Fl
 
 
 def _linear_system(constraints: list[_Constraint], shape: tuple[int, ...]) -> tuple[Any, ...]:
-    """For q as one vector: its averages, their targets and nets, and the sums of its rows."""
+    """For q as one vector: its averages, and their targets and nets."""
     from scipy import sparse  # slow to import, and seldom needed
 
     blocks, targets, places = [], [], []
     for each in constraints:
-        rows = sparse.csr_array(
-            (each.shares, (each.rows, each.members)), (len(each.table), shape[0])
-        )
+        entries = each.shares, (each.rows, each.members)
+        rows = sparse.csr_array(entries, (len(each.table), shape[0]))
         occurs = np.flatnonzero(rows.sum(axis=1))
         blocks.append(sparse.kron(rows[occurs], sparse.eye(shape[1])))
         targets.append(each.table[occurs].ravel())
         places += [each.place] * targets[-1].size
+    return sparse.vstack(blocks), np.concatenate(targets), places
+
+
+def _minimise(costs: Floats, shape: tuple[int, ...], blocks: Any, limits: Any, bounds: Any) -> Any:
+    """The unknowns are q, whose rows sum to 1, and then one for each of the `costs`."""
+    from scipy import optimize, sparse
+
     sums = sparse.kron(sparse.eye(shape[0]), np.ones((1, shape[1])))
-    return sparse.vstack(blocks), np.concatenate(targets), places, sums
+    return optimize.linprog(
+        np.append(np.zeros(sums.shape[1]), costs),
+        A_ub=sparse.block_array(blocks),
+        b_ub=np.concatenate(limits),
+        A_eq=sparse.hstack([sums, sparse.csr_array((shape[0], len(costs)))]),
+        b_eq=np.ones(shape[0]),
+        bounds=bounds,
+    )
 
 
 def _nearest(
     constraints: list[_Constraint], shape: tuple[int, ...]
 ) -> tuple[float, Floats, list[Place]]:
     """The smallest worst-case miss, a q that has it, and the nets that stand in its way."""
-    from scipy import optimize, sparse
+    from scipy import sparse
 
-    averages, targets, places, sums = _linear_system(constraints, shape)
-    slack = -np.ones((len(targets), 1))
-    result = optimize.linprog(
-        np.append(np.zeros(averages.shape[1]), 1),
-        A_ub=sparse.block_array([[averages, slack], [-averages, slack]]),
-        b_ub=np.concatenate([targets, -targets]),
-        A_eq=sparse.hstack([sums, np.zeros((shape[0], 1))]),
-        b_eq=np.ones(shape[0]),
-    )
+    averages, targets, places = _linear_system(constraints, shape)
+
+    def least(slack: Any, bounds: Any) -> Any:
+        blocks = [[averages, -slack], [-averages, -slack]]
+        return _minimise(np.ones(slack.shape[1]), shape, blocks, [targets, -targets], bounds)
+
+    result = least(np.ones((len(targets), 1)), (0, None))
     binding = np.flatnonzero(abs(result.ineqlin.marginals) > 1e-9) % len(targets)
     blamed = list(dict.fromkeys(places[i] for i in sorted(binding)))
     # Of all the q with that worst miss, take one that misses least in total.
-    each = -sparse.eye(len(targets))
-    gentlest = optimize.linprog(
-        np.repeat([0, 1], [averages.shape[1], len(targets)]),
-        A_ub=sparse.block_array([[averages, each], [-averages, each]]),
-        b_ub=np.concatenate([targets, -targets]),
-        A_eq=sparse.hstack([sums, sparse.csr_array((shape[0], len(targets)))]),
-        b_eq=np.ones(shape[0]),
-        bounds=[(0, 1)] * averages.shape[1] + [(0, max(result.fun, 0) + 1e-9)] * len(targets),
-    )
+    bounds = [(0, 1)] * averages.shape[1] + [(0, max(result.fun, 0) + 1e-9)] * len(targets)
+    gentlest = least(sparse.eye(len(targets)), bounds)
     return result.fun, conditional(gentlest.x[: averages.shape[1]].clip(0).reshape(shape)), blamed
 
 
 def _support(constraints: list[_Constraint], shape: tuple[int, ...], slack: float) -> Any:
     """The entries that some matching q has above zero: lift as many as can be to a small floor."""
-    from scipy import optimize, sparse
+    from scipy import sparse
 
-    averages, targets, _, sums = _linear_system(constraints, shape)
+    averages, targets, _ = _linear_system(constraints, shape)
     size, floor = averages.shape[1], 1e-4
     identity = sparse.eye(size)
-    result = optimize.linprog(
-        np.repeat([0, -1], size),
-        A_ub=sparse.block_array([[-identity, identity], [averages, None], [-averages, None]]),
-        b_ub=np.concatenate([np.zeros(size), targets + slack, slack - targets]),
-        A_eq=sparse.hstack([sums, sparse.csr_array((shape[0], size))]),
-        b_eq=np.ones(shape[0]),
-        bounds=[(0, 1)] * size + [(0, floor)] * size,
-    )
+    blocks = [[-identity, identity], [averages, None], [-averages, None]]
+    limits = [np.zeros(size), targets + slack, slack - targets]
+    result = _minimise(-np.ones(size), shape, blocks, limits, [(0, 1)] * size + [(0, floor)] * size)
     return (result.x[size:] > floor / 100).reshape(shape)

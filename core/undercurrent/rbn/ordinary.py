@@ -106,10 +106,8 @@ def _untangled(
         for i, renamed in enumerate(copies):
             case = {}
             for name, copy in renamed.items():
-                conditional = _without_idle(_at(factors[name], selector, i))
-                case[copy] = Factor(
-                    tuple(renamed.get(v, v) for v in conditional.variables), conditional.values
-                )
+                part = _without_idle(_at(factors[name], selector, i))
+                case[copy] = Factor(tuple(renamed.get(v, v) for v in part.variables), part.values)
                 states[copy] = states[name]
             factors |= _untangled(case, states, superiors)
         for name in knot:

@@ -56,9 +56,8 @@ def gradients(network: Network, findings: Findings, outcome: Outcome) -> Gradien
     given, log_given = network.engine.gradients(likelihoods)
     both, log_both = network.engine.gradients(likelihoods | network.likelihoods(outcome.finding))
     chance = float(np.exp(log_both - log_given))
-    return Gradients(
-        chance, network.by_variable(given), network.by_variable([chance * g for g in both])
-    )
+    scaled = [chance * gradient for gradient in both]
+    return Gradients(chance, network.by_variable(given), network.by_variable(scaled))
 
 
 def sensitive_entries(

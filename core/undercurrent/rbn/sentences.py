@@ -68,9 +68,8 @@ def how_common(log_evidence: float, findings: Findings) -> str:
     if log_evidence > np.log(0.01):
         return f"These findings are seen in {percent(np.exp(log_evidence))} of cases."
     if log_evidence > np.log(1e-9):
-        return (
-            f"These findings are seen in 1 in {float(f'{np.exp(-log_evidence):.2g}'):,.0f} cases."
-        )
+        one_in = float(f"{np.exp(-log_evidence):.2g}")
+        return f"These findings are seen in 1 in {one_in:,.0f} cases."
     return f"These findings are seen in about 1 in 10^{-log_evidence / np.log(10):.0f} cases."
 
 
@@ -204,10 +203,8 @@ def readings(
             if name in above - settings.keys()
             and any(abs(p - before[name][state]) > SAME for state, p in chances.items())
         ]
-        words = (
-            f"If forcing {done} changes the {spoken(superiors)} that it is part of, "
-            f"{result['constitutive']}"
-        )
+        lead = f"If forcing {done} changes the {spoken(superiors)} that it is part of"
+        words = f"{lead}, {result['constitutive']}"
         if same("constitutive", "observing"):
             words += ": the same as observing, as no arrow that was cut bears on the outcome"
         causes = [name for name in moved if name not in superiors]

@@ -77,9 +77,8 @@ def _draw(table: CPT, count: int, rng: np.random.Generator) -> Floats:
     shape = (count, *chances.shape)
     if table.hazard_covariance is not None:
         covariance, intervals = table.hazard_covariance, chances.shape[-1] - 1
-        noise = rng.multivariate_normal(
-            np.zeros(len(covariance)), covariance, count, check_valid="ignore"
-        )
+        mean = np.zeros(len(covariance))
+        noise = rng.multivariate_normal(mean, covariance, count, check_valid="ignore")
         by_row = noise[:, :-intervals] @ indicators(chances.shape[:-1]).T
         ratios = np.exp(by_row[..., None] + noise[:, None, -intervals:])
         alive = np.flip(np.flip(chances, -1).cumsum(-1), -1).reshape(-1, intervals + 1)

@@ -51,9 +51,8 @@ def estimate_tables(
             family = [(*rbn.conditions(name), name).index(member) for member in (*parents, name)]
             pooled = np.einsum(counts[0], range(counts[0].ndim), family)
             overall = conditional(pooled + POOLED_PATIENTS * overall)
-        return _shrunk(
-            parents, in_net, overall, share_recorded(name, *parents, *rbn.superiors(name))
-        )
+        share = share_recorded(name, *parents, *rbn.superiors(name))
+        return _shrunk(parents, in_net, overall, share)
 
     def joint_table(name: str, counts: Floats) -> CPT:
         superiors = rbn.conditions(name)

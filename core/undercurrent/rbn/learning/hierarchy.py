@@ -50,15 +50,11 @@ def rank_candidates(spec: Spec, patients: pd.DataFrame, listen: Listener = unhea
     z = (sums - sums[:, 1:].mean(axis=1, keepdims=True)) / spread
     p = (1 + (z[:, 1:].max(axis=0) >= z[:, :1]).sum(axis=1)) / (1 + SHUFFLES)
     rows = []
-    for (name, lower), by_pair, z_score, p_value in zip(
-        below.items(), found, z[:, 0], p, strict=True
-    ):
-        pairs = list(combinations(lower, 2))
+    for name, by_pair, z_score, p_value in zip(below, found, z[:, 0], p, strict=True):
+        pairs, flagged = list(combinations(below[name], 2)), p_value <= FLAG_BELOW
         most = np.argsort(by_pair[1:].mean(axis=0) - by_pair[0])[:3]
-        links = ", ".join("–".join(pairs[i]) for i in most) if p_value <= FLAG_BELOW else ""
-        rows.append(
-            (name, z_score, p_value, p_value <= FLAG_BELOW, links, name in spec.network_variables)
-        )
+        links = ", ".join("–".join(pairs[i]) for i in most) if flagged else ""
+        rows.append((name, z_score, p_value, flagged, links, name in spec.network_variables))
     return pd.DataFrame(sorted(rows, key=lambda row: -row[1]), columns=COLUMNS)
 
 
@@ -67,14 +63,12 @@ def _differences(job: tuple[np.ndarray, list[np.ndarray], int]) -> np.ndarray:
     candidate, lower, seed = job
     known, rng = candidate >= 0, np.random.default_rng(seed)
     candidate, width = candidate[known], max(max(states.max() for states in lower) + 1, 1)
-    cells = np.hstack([states[known, None] == np.arange(width) for states in lower]).astype(
-        np.float32
-    )
+    is_state = [states[known, None] == np.arange(width) for states in lower]
+    cells = np.hstack(is_state, dtype=np.float32)
     first, second = np.triu_indices(len(lower), 1)
     results = np.zeros((1 + SHUFFLES, len(first)))
-    for shuffle, order in enumerate(
-        [candidate, *(rng.permutation(candidate) for _ in results[1:])]
-    ):
+    for shuffle in range(1 + SHUFFLES):
+        order = rng.permutation(candidate) if shuffle else candidate
         groups = [cells[order == value] for value in np.unique(candidate)]
         if len(groups) > 1:
             counts = np.array([group.T @ group for group in groups])

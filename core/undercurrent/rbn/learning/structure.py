@@ -35,10 +35,8 @@ class _NetSearch:
     def arrows(self, weights: Floats) -> Arrows:
         counts = np.bincount(self.rows, weights[self.patients], self.codes.shape[1])
         used, (sizes, allowed, required) = np.flatnonzero(counts), self._rules
-        codes = self.codes[:, used]
-        graph, supported = search(
-            codes, sizes, counts[used].astype(np.int64), allowed, required, self.spec.max_parents
-        )
+        codes, counts = self.codes[:, used], counts[used].astype(np.int64)
+        graph, supported = search(codes, sizes, counts, allowed, required, self.spec.max_parents)
         return {(self.names[a], self.names[b]): supported[a, b] for a, b in np.argwhere(graph)}
 
 
@@ -82,9 +80,8 @@ def learn_arrows(
             patients = np.flatnonzero(codes[place.superior] == state)
         names = spec.members(place.superior)
         net_codes = np.array([codes[name][patients] for name in names])
-        nets[place] = _NetSearch(
-            spec, names, patients, *np.unique(net_codes, axis=1, return_inverse=True)
-        )
+        distinct, rows = np.unique(net_codes, axis=1, return_inverse=True)
+        nets[place] = _NetSearch(spec, names, patients, distinct, rows)
     designs = {
         name: _design(spec, name, evidence[name])
         for name in spec.members(None)
@@ -96,26 +93,20 @@ def learn_arrows(
     seeds = [(spec.seed, i, count) for i in range(spec.bootstraps)]
     resamples = list(each(structure.resampled, seeds, "Resampling the patients", listen))
 
-    def strength(place: Place, arrow: Arrow) -> float | None:
+    def support(place: Place, arrow: Arrow, unsure: bool) -> Support:
         kept = [
             resample[place].get(arrow) or resample[place].get(arrow[::-1], False)
             for resample in resamples
         ]
-        return round(float(np.mean(kept)), 4) if kept else None
+        strength = round(float(np.mean(kept)), 4) if kept else None
+        return Support(strength=strength, undecided=unsure, required=arrow in spec.required)
 
     def may_turn(cause: str, effect: str) -> bool:
         known = effect in spec.variables and (cause, effect) not in spec.required
         return known and spec.allows(effect, cause)
 
     return {
-        place: {
-            arrow: Support(
-                strength=strength(place, arrow),
-                undecided=arrow in unsure,
-                required=arrow in spec.required,
-            )
-            for arrow in arrows
-        }
+        place: {arrow: support(place, arrow, arrow in unsure) for arrow in arrows}
         for place, arrows in found.items()
         for unsure in [undecided(arrows, may_turn)]
     }
