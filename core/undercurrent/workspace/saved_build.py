@@ -39,9 +39,8 @@ class SavedBuild(SavedWork):
         cls, parent: Path, spec: Spec, patients: pd.DataFrame, outside: pd.DataFrame | None
     ) -> Self:
         tables = {"patients": patients} | ({} if outside is None else {"outside": outside})
-        key = key_of(
-            fingerprint(*LEARNER), spec.model_dump_json(), *(t.to_csv() for t in tables.values())
-        )
+        contents = (table.to_csv() for table in tables.values())
+        key = key_of(fingerprint(*LEARNER), spec.model_dump_json(), *contents)
         request = Request(
             version=1,
             created=datetime.now(UTC),

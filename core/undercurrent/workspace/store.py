@@ -21,20 +21,19 @@ from undercurrent.workspace.saved_fit import SavedFit, cohort_key
 
 
 @dataclass(frozen=True)
-class SavedNetwork:
+class SavedFile:
     path: Path
-
-    def rbn(self) -> RBN:
-        return from_json(read_bytes(self.path, MAX_BYTES))
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)
 
 
-@dataclass(frozen=True)
-class SavedScenario:
-    path: Path
+class SavedNetwork(SavedFile):
+    def rbn(self) -> RBN:
+        return from_json(read_bytes(self.path, MAX_BYTES))
 
+
+class SavedScenario(SavedFile):
     @property
     def network(self) -> str:
         return self.path.name.partition(".")[0]
@@ -42,9 +41,6 @@ class SavedScenario:
     def scenario(self) -> Scenario:
         what = f"The scenario {self.path.stem}"
         return Scenario.checked(parse_json(read_bytes(self.path), what), what)
-
-    def delete(self) -> None:
-        self.path.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

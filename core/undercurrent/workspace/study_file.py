@@ -26,9 +26,8 @@ _KEPT = re.compile(
 def pack(workspace: Workspace, paths: Collection[Path]) -> bytes:
     """`paths` are finished fits' folders, and networks' and scenarios' files."""
     analyses = (folder for path in paths for folder in path.glob("analyses/*"))
-    damaged = {
-        folder for folder in analyses if SavedAnalysis(folder).fault()
-    }  # one would spoil the whole
+    # One would spoil the whole.
+    damaged = {folder for folder in analyses if SavedAnalysis(folder).fault()}
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.comment = MARK
         for file in sorted(member for path in paths for member in (path, *path.rglob("*"))):

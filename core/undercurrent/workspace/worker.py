@@ -45,14 +45,8 @@ def run(job: Job, listen: Listener = unheard) -> None:
             if job.is_cancelled:
                 raise Cancelled
             listen(progress)
-            job.record(
-                Status(
-                    state="running",
-                    message=progress.stage,
-                    share=progress.share,
-                    seconds_left=progress.seconds_left,
-                )
-            )
+            stage, share, left = progress.stage, progress.share, progress.seconds_left
+            job.record(Status(state="running", message=stage, share=share, seconds_left=left))
 
     # The folder may be deleted at any moment, and then there is no one left to tell.
     with suppress(FileNotFoundError), job.lock(timeout=-1):
