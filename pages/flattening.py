@@ -7,7 +7,7 @@ from pages.shared import address, look
 from pages.shared.charts import chart
 from pages.shared.networks import open_network, provenance, save_buttons
 from pages.shared.text import md
-from pages.shared.widgets import answer, steady
+from pages.shared.widgets import answer, one_of, steady
 from undercurrent.figures.network import flattening_figure
 from undercurrent.rbn import questions
 from undercurrent.rbn.flattening import as_net, flatten, gained, is_present
@@ -39,16 +39,8 @@ def toggles() -> dict[str, str]:
         if key not in st.session_state:
             st.session_state[key] = likeliest_value(network, name, assignment)
         if name in shown:
-            st.segmented_control(
-                md(name),
-                states,
-                required=True,
-                format_func=md,
-                key=key,
-                disabled=not present,
-                persist_state="session",
-                size="small",
-            )
+            settings = {"format_func": md, "disabled": not present, "size": "small"}
+            one_of(st.segmented_control, md(name), states, key, **settings)
         if present:
             assignment[name] = st.session_state[key]
     address.hold(**{f"set {name}": value for name, value in assignment.items()})

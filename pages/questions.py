@@ -10,6 +10,7 @@ from pages.shared.asking import compare, control, explain, predict, score
 from pages.shared.asking.controls import choose_outcome, edit_scenario
 from pages.shared.asking.desk import Desk
 from pages.shared.networks import open_network, provenance
+from pages.shared.widgets import one_of
 from undercurrent.rbn.scenario import Scenario
 
 VIEWS = {
@@ -25,14 +26,7 @@ if look.is_presenting():
 opened = open_network("Questions")
 view = address.bind("question", "question", VIEWS, next(iter(VIEWS)))
 with st.container(horizontal=True, vertical_alignment="center"):
-    st.segmented_control(
-        "Question",
-        VIEWS,
-        required=True,
-        key="question",
-        persist_state="session",
-        label_visibility="collapsed",
-    )
+    one_of(st.segmented_control, "Question", VIEWS, "question", label_visibility="collapsed")
     st.space("stretch")
     desk = Desk(opened, choose_outcome(opened))
     if written := address.arrived_with("scenario"):

@@ -17,6 +17,7 @@ from undercurrent.workspace.study_file import pack
 
 st.title("Report", anchor=False)
 answer("One file that opens in any browser, with no network, and prints.")
+workspace = state.workspace()
 forecasts, mechanisms = st.columns(2, border=True)
 
 with forecasts:
@@ -41,20 +42,15 @@ with mechanisms:
     network, scenarios, files = None, [], []
     if st.checkbox("A network", saved is None):
         opened, known = open_network(None), {}
-        for kept in state.workspace().scenarios(opened.key):
+        for kept in workspace.scenarios(opened.key):
             with suppress(InputError):  # Home says what is wrong with it
                 scenario = kept.scenario()
                 scenario.answer(opened.network)
                 known[kept.path.stem] = scenario
         chosen = st.multiselect("Scenarios", known, list(known), lambda key: known[key].name)
         network, scenarios = opened.network, [known[key] for key in chosen]
-        workspace = state.workspace()
-        files = [
-            network.path for network in workspace.networks() if network.path.stem == opened.key
-        ]
-        files += [
-            scenario.path for scenario in workspace.scenarios() if scenario.path.stem in chosen
-        ]
+        files = [kept.path for kept in workspace.networks() if kept.path.stem == opened.key]
+        files += [kept.path for kept in workspace.scenarios() if kept.path.stem in chosen]
         st.caption("Scenarios are saved under Compare, on the Questions page.")
 
 contents = Contents(saved, patients, identifiers, network, scenarios)
@@ -76,10 +72,5 @@ st.write(
     "every copy has them."
 )
 files += [saved.folder] if saved else []
-st.download_button(
-    "Save the study",
-    partial(pack, state.workspace(), files),
-    "study.zip",
-    on_click="ignore",
-    disabled=not files,
-)
+study = partial(pack, workspace, files)
+st.download_button("Save the study", study, "study.zip", on_click="ignore", disabled=not files)

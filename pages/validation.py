@@ -37,12 +37,8 @@ if not look.is_presenting():
         folds = st.number_input("Folds of patients", 2, max(2, min(20, patients)), plan.folds)
         refit = st.checkbox("Fit again at every cut-off, as the paper does. It is much slower")
         plan = Plan(models=(fitted_model, *rivals), folds=folds, refit=refit)
-        st.button(
-            "Validate with these",
-            on_click=analyses.start,
-            args=(loaded.saved, plan),
-            disabled=not rivals,
-        )
+        chosen = loaded.saved, plan
+        st.button("Validate with these", on_click=analyses.start, args=chosen, disabled=not rivals)
 
 saved = next((s for s in analyses.validations(loaded) if s.model_count > 1), None)
 if saved is None:
@@ -127,11 +123,8 @@ def numbers() -> None:
         f"A forecast is accurate if it is within {metrics.small_error(study.scale):g} points. "
         f"Differences are from {lead}, with their standard errors."
     )
-    csv_button(
-        "Every forecast's score",
-        lambda: to_csv(scores[metrics.SCORES]),
-        study.file_name("scores.csv"),
-    )
+    file_name = study.file_name("scores.csv")
+    csv_button("Every forecast's score", lambda: to_csv(scores[metrics.SCORES]), file_name)
 
 
 VIEWS = {

@@ -1,6 +1,6 @@
 """Which network is open, and the row at the top of a page that changes it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -71,17 +71,13 @@ def keep(rbn: RBN) -> None:
 
 
 def _take_upload() -> None:
-    if (upload := st.session_state["network_upload"]) is None:
-        return
-    try:
-        keep(read_network(upload.getvalue(), upload.name))
-    except InputError as error:
-        st.session_state["network_error"] = error
+    if (upload := st.session_state["network_upload"]) is not None:
+        _try_to_keep(read_network, upload.getvalue(), upload.name)
 
 
-def _take_nearest(conflict: Infeasible) -> None:
+def _try_to_keep(make: Callable[..., RBN], *arguments: object) -> None:
     try:
-        keep(nearest_fit(conflict.nearest))
+        keep(make(*arguments))
     except InputError as error:
         st.session_state["network_error"] = error
 
@@ -122,7 +118,8 @@ def open_network(title: str | None) -> Opened:
     if error := st.session_state.pop("network_error", None):
         show_error(error)
         if isinstance(error, Infeasible):
-            st.button("Open it with the nearest tables", on_click=_take_nearest, args=(error,))
+            take_nearest = partial(_try_to_keep, nearest_fit, error.nearest)
+            st.button("Open it with the nearest tables", on_click=take_nearest)
     return Opened(key, network, _drawn(key, network.rbn))
 
 
@@ -162,9 +159,8 @@ def provenance(opened: Opened) -> None:
     surrogates = {name: v.surrogate for name, v in rbn.variables.items() if v.surrogate}
     if surrogates:
         with st.expander(f"{SURROGATE_MARK} Not measured directly: what stands in for each"):
-            st.markdown(
-                "\n".join(f"- **{md(name)}.** {md(how)}" for name, how in surrogates.items())
-            )
+            lines = (f"- **{md(name)}.** {md(how)}" for name, how in surrogates.items())
+            st.markdown("\n".join(lines))
     if any(net.support for net in rbn.nets.values()):
         st.caption(ARROW_KEY)
     st.caption(md(f"{rbn.about.description} {rbn.about.credit}"))

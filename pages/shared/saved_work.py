@@ -107,9 +107,6 @@ def show() -> None:
         saved_row(job, job.key)
     for other in others:
         saved_row(other, other.path.stem)
-    where = (
-        "on the server, for this browser alone"
-        if server.is_shared()
-        else f"in {md(workspace.root)}"
-    )
+    shared = server.is_shared()
+    where = "on the server, for this browser alone" if shared else f"in {md(workspace.root)}"
     st.caption(f"{'' if jobs or others else 'Nothing yet. '}Saved work is kept {where}.")

@@ -72,9 +72,8 @@ def show(_: Draft) -> None:
 
 def _table_editor(network: Network, place: Place, name: str, key: str) -> np.ndarray:
     rbn, table = network.rbn, network.rbn.nets[place].tables[name]
-    rows = [
-        " · ".join(states) for states in product(*(rbn.variables[p].states for p in table.parents))
-    ]
+    given = product(*(rbn.variables[parent].states for parent in table.parents))
+    rows = [" · ".join(states) for states in given]
     states = rbn.variables[name].states
     shown = pd.DataFrame(table.probabilities.reshape(len(rows), -1), columns=states)
     if table.parents:

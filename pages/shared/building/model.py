@@ -59,9 +59,8 @@ def _lead(draft: Draft) -> None:
         answer(f"{size}, for {counted(len(ready.patients), 'patient')}.")
         st.button("Learn the network", type="primary", on_click=_learn, args=(draft,))
     if not draft.edits:
-        st.caption(
-            md(" ".join(["This is the template, fitted to your tables.", *draft.adapted()[1]]))
-        )
+        _, changes = draft.adapted()
+        st.caption(md(" ".join(["This is the template, fitted to your tables.", *changes])))
     if len(rbn.variables) <= MOST_DRAWN:
         chart(levels_figure(rbn, None), "outline")
         st.caption("The arrows shown are required. The rest will be learned.")

@@ -18,11 +18,9 @@ from undercurrent.rbn.neighbourhood import MOST_DRAWN
 from undercurrent.words import counted
 from undercurrent.workspace.saved_build import SavedBuild
 
-NETWORK, VALIDATION, HIERARCHY = (
-    "The network",
-    "Does it foretell survival?",
-    "Are the levels right?",
-)
+PARTS = "The network", "Does it foretell survival?", "Are the levels right?"
+NETWORK, VALIDATION, HIERARCHY = PARTS
+NEXT_PAGES = {"flattening": "Toggle its flattenings", "questions": "Ask it questions"}
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
@@ -45,18 +43,9 @@ def show(_: Draft) -> None:
         st.session_state["build_seen"] = saved.key
         networks.keep(rbn)  # so that it is the one that the other pages open
     with st.container(horizontal=True, vertical_alignment="center"):
-        part = st.pills(
-            "Show",
-            (NETWORK, VALIDATION, HIERARCHY),
-            default=NETWORK,
-            required=True,
-            label_visibility="collapsed",
-        )
+        part = st.pills("Show", PARTS, default=NETWORK, required=True, label_visibility="collapsed")
         st.space("stretch")
-        for page, label in (
-            ("flattening", "Toggle its flattenings"),
-            ("questions", "Ask it questions"),
-        ):
+        for page, label in NEXT_PAGES.items():
             if st.button(label, type="primary" if page == "flattening" else "secondary"):
                 networks.keep(rbn)
                 address.switch_to(page)
