@@ -10,9 +10,9 @@ from tests.rbn import brute_force as brute
 from tests.real_data import real_file
 from undercurrent.errors import InputError
 from undercurrent.examples.networks import example_network
-from undercurrent.rbn.exchange import FORMATS
 from undercurrent.rbn.files import read_network, write_network
 from undercurrent.rbn.flattening import flatten
+from undercurrent.rbn.formats import FORMATS
 from undercurrent.rbn.json_format import from_json, to_json
 from undercurrent.rbn.model import CPT, RBN, TOP, About, Net, Variable
 from undercurrent.rbn.network import Network
@@ -86,7 +86,7 @@ def test_odd_names_and_rounded_rows(save):
     [
         ("0.9, 0.1", "0.9, 0.3", "table of table in the top net sums to 1.2, not 1, where A = <5"),
         ("(<5) 0.9, 0.1;", "", "sums to 0, not 1, where A = <5"),
-        ("0.25, 0.75;", "0.25, 0.75", "as BIF, at line 4"),
+        ("0.25, 0.75;", "0.25, 0.75", "as BIF. At line 4"),
         ("( A ) { table 0.25, 0.75; }", "( A | table ) { (1.5) 1, 0; (12+) 1, 0; }", "(?i)cycle"),
         ("type discrete", "", "not a network in one of these"),
     ],

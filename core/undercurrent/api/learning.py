@@ -107,7 +107,9 @@ def learn_network(
     if death is not None:
         chosen = chosen.answered("death", str(death))
     patients = gather(check_spec(chosen), merged)
-    chosen = settle(chosen, patients)
+    asked, chosen = chosen.survival, settle(chosen, patients)
+    if chosen.survival and chosen.survival != asked:
+        log.warning(f"Survival is stated only up to year {chosen.survival.years[-1]:g}.")
     return LearnedNetwork(Network(learn(chosen, patients, progress)), chosen, patients, unmatched)
 
 

@@ -42,7 +42,6 @@ def learn(
     """Learn a network from tables with the same patients, with genes in rows or in columns."""
     from undercurrent.files import write_text
     from undercurrent.rbn.files import kind_of
-    from undercurrent.rbn.learning.learn import learned_from
     from undercurrent.rbn.learning.spec import spec_to_json
     from undercurrent.tables.export import to_csv
 
@@ -62,7 +61,7 @@ def learn(
         if save_spec:
             write_text(save_spec, spec_to_json(learned.spec))
         learned.save(out)
-        tell(f"{learned_from(learned.spec, learned.patients)} The network is in {out}.")
+        tell(f"{learned.network.rbn.about.description} The network is in {out}.")
         if report:
             report.mkdir(parents=True, exist_ok=True)
             for name, table in learned.checks(outside or None, encoding, listen):

@@ -106,19 +106,29 @@ def score(
     network: NetworkArgument,
     file: Annotated[Path, Argument(help="A table with a row a patient, and a column a variable.")],
     outcome: OutcomeOption = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="X=COL", help="A variable's column, or X= for none.")
+    ] = None,
+    value: Annotated[
+        list[str] | None, Option(metavar="X:VALUE=x", help="The state that a value means.")
+    ] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding.")] = None,
     nearest: Nearest = False,
 ) -> None:
     """Print a table of patients with each one's chance of the outcome."""
+    from undercurrent.rbn.matching import chosen_from
     from undercurrent.rbn.scoring import score_patients
     from undercurrent.tables.export import to_csv
     from undercurrent.tables.reading import choose_sheet, tables_of
 
     opened = uc.load_network(network, nearest).network
     table = choose_sheet(tables_of(file, encoding), sheet)
-    scores = score_patients(opened, table, _outcome(opened, outcome))
-    tell(f"Evidence: {listing(scores.used, 60)}. Not used: {listing(scores.unused, 60) or 'none'}.")
+    chosen = chosen_from(opened.rbn, column or [], value or [])
+    scores = score_patients(opened, table, _outcome(opened, outcome), chosen)
+    for (name, source), rows in scores.matches.groupby(["variable", "column"], sort=False):
+        tell(f"{name}, from {source}: {'; '.join(rows['values'] + ' as ' + rows['state'])}.")
+    tell(f"Not used: {listing(scores.unused, 60) or 'none'}. --column and --value change a match.")
     if scores.impossible:
         tell(f"{counted(scores.impossible, 'row')} had findings that cannot hold together.")
     sys.stdout.write(to_csv(scores.table))

@@ -5,6 +5,8 @@ one entry a set of evidence, so that a whole cohort is one pass.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -16,6 +18,7 @@ from undercurrent.arrays import Floats
 from undercurrent.rbn.junction_tree import JunctionTree, plan
 
 type Likelihoods = Mapping[str, Floats]  # [batch, state]
+type Reduce = Callable[[Floats], Floats]  # a sum or a maximum, over the first axis
 
 BATCH_ENTRIES = 2_000_000  # a larger batch goes in parts, which stay in the processor's cache
 CLIQUE_ENTRIES = 4_000  # but no smaller than this on average, or Python's own time would rule
@@ -70,6 +73,8 @@ class Projection:
 
 
 class Engine:
+    _minds_underflow = True
+
     def __init__(self, factors: Sequence[Factor], tree: JunctionTree | None = None) -> None:
         """A `tree` planned for other factors serves too, if these fit its cliques."""
         sizes = {v: n for f in factors for v, n in zip(f.variables, f.shape, strict=True)}
@@ -163,10 +168,12 @@ class Engine:
 
         That is P(entry's states | evidence) / entry. Zeros are lifted a little, to divide by.
         """
-        counts, [log_evidence] = self._lifted.expected_counts(likelihoods)
-        return [
-            n / f.values for n, f in zip(counts, self._lifted.factors, strict=True)
-        ], log_evidence
+        lifted = copy(self._lifted)
+        with suppress(FloatingPointError), np.errstate(under="raise"):
+            self._collect_scaled(next(self._parts(likelihoods)), np.add.reduce)
+            lifted._minds_underflow = False  # lifted zeros underflow all the time, and harmlessly
+        counts, [log_evidence] = lifted.expected_counts(likelihoods)
+        return [n / f.values for n, f in zip(counts, lifted.factors, strict=True)], log_evidence
 
     @cached_property
     def _lifted(self) -> "Engine":
@@ -200,9 +207,46 @@ class Engine:
             }
 
     def _collect(
-        self, likelihoods: dict[str, Floats], reduce: Callable[[Floats], Floats] = np.add.reduce
+        self, likelihoods: dict[str, Floats], reduce: Reduce = np.add.reduce
     ) -> tuple[list[Floats], list[Floats], Floats]:
-        """Pass messages towards the roots. Returns potentials, messages and log P(evidence)."""
+        """Pass messages towards the roots. Returns potentials, messages and log P(evidence).
+
+        A state that underflows could be the one that later findings favour. Then logs are used.
+        """
+        try:
+            with np.errstate(under="raise" if self._minds_underflow else "ignore"):
+                return self._collect_scaled(likelihoods, reduce)
+        except FloatingPointError:
+            with np.errstate(divide="ignore"):
+                return self._collect_in_logs(likelihoods, reduce)
+
+    def _collect_in_logs(
+        self, likelihoods: dict[str, Floats], reduce: Reduce
+    ) -> tuple[list[Floats], list[Floats], Floats]:
+        """Each potential comes back scaled to its largest entry for each state of its separator."""
+        logs, potentials, messages = [np.log(potential) for potential in self._potentials], [], []
+        log_evidence: Floats = np.zeros(1)
+
+        def absorb(i: int, projection: Projection, values: Floats) -> None:
+            total = logs[i].reshape(projection.whole) + values.reshape(projection.part)
+            logs[i] = total.reshape(len(logs[i]), -1)
+
+        for name, values in likelihoods.items():
+            absorb(self.tree.home[name], self._in_clique[name], np.log(values))
+        for i, clique in enumerate(self.tree.cliques):
+            table = logs[i].reshape(self._residual_size[i], -1, logs[i].shape[1])
+            largest = np.nan_to_num(table.max(axis=0), neginf=0)
+            potentials.append(np.exp(table - largest).reshape(logs[i].shape))
+            messages.append(reduce(potentials[i].reshape(table.shape)))
+            if clique.parent is None:
+                log_evidence = log_evidence + (np.log(messages[i]) + largest)[0]
+            else:
+                absorb(clique.parent, self._to_parent[i], np.log(messages[i]) + largest)
+        return potentials, messages, log_evidence
+
+    def _collect_scaled(
+        self, likelihoods: dict[str, Floats], reduce: Reduce
+    ) -> tuple[list[Floats], list[Floats], Floats]:
         potentials, products = list(self._potentials), [0] * len(self._potentials)
         scales = []
 

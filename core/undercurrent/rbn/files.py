@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 
 from undercurrent.errors import InputError
-from undercurrent.rbn.exchange import FORMATS, format_of, read_exchanged, write_exchanged
+from undercurrent.rbn.formats import FORMATS, format_of, read_exchanged
+from undercurrent.rbn.formats.writing import write_exchanged
 from undercurrent.rbn.json_format import MAX_BYTES, from_json, to_json
 from undercurrent.rbn.model import RBN
 from undercurrent.rbn.network import Network
 from undercurrent.rbn.ordinary import flattening_as_ordinary, whole_as_ordinary
 from undercurrent.tables.delimited import decode
-from undercurrent.tables.unpacking import apart, as_input_error, unzipped
+from undercurrent.tables.unpacking import unzipped
 from undercurrent.words import listing
 
 KINDS = {"json": "Undercurrent", **FORMATS}
@@ -23,8 +24,7 @@ def read_network(data: bytes, name: str) -> RBN:
         return from_json(text)
     if (kind := format_of(text)) is None:
         raise InputError(f"{name} is not a network in one of these: {listing(KINDS.values())}.")
-    with as_input_error(name, FORMATS[kind]):
-        return apart(len(data), read_exchanged, text, kind, name)
+    return read_exchanged(text, kind, name)
 
 
 def kind_of(suffix: str) -> str:

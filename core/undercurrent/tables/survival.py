@@ -8,7 +8,9 @@ from undercurrent.errors import InputError, Question
 from undercurrent.tables.values import without_missing
 from undercurrent.words import listing
 
-_DEAD = r"(\d:)?(dead|deceased|died|death)( .*)?"
+BLANK_UNKNOWN = "not blank"
+
+_DEAD = r"(?:\d:)?(?:dead|deceased|died|death)\b(.*)"
 _ALIVE = r"(\d:)?(alive|living|censored|lost to follow.?up)( .*)?"
 _NAMES_DEATH = re.compile(r"(?i)(os|death|dead|died|deceased)(.?(status|event))?|.*survival.event")
 
@@ -16,24 +18,40 @@ _NAMES_DEATH = re.compile(r"(?i)(os|death|dead|died|deceased)(.?(status|event))?
 def to_died(text: pd.Series, death: str | None = None) -> pd.Series:
     """1 for a death, 0 for alive when last seen, NaN if unknown.
 
-    `death` is the code for 1, or several with | between. Words that plainly mean it always do.
+    `death` names the deaths, with | between several, and every other status is censored. Where
+    only deaths are written, so is a blank, unless "not blank" is among them.
     """
     status = without_missing(text).str.lower().str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
-    codes = sorted(status.dropna().unique())
-    dead = [code for code in codes if re.fullmatch(_DEAD, code)]
-    unclear = [code for code in codes if code not in dead and not re.fullmatch(_ALIVE, code)]
-    if death is not None:
-        named = [code.strip().removesuffix(".0") for code in death.lower().split("|")]
-        if not set(named) <= set(codes):
+    codes, blanks = sorted(status.dropna().unique()), status.isna().sum()
+    if death is None:
+        dead = _plain_deaths(str(text.name), codes)
+        if dead and dead == codes and blanks:
+            named = "|".join(dead)
+            raise Question(
+                f"{text.name} is only filled in for the dead. Were the other {blanks:,} alive?",
+                "death",
+                {named: "A blank means alive", f"{named}|{BLANK_UNKNOWN}": "A blank is unknown"},
+            )
+    else:
+        dead = [code.strip().removesuffix(".0") for code in death.lower().split("|")]
+        if not set(dead) <= {*codes, BLANK_UNKNOWN}:
             raise InputError(f"{text.name} is never {death}. It is {listing(codes)}.")
-        dead += named
-    elif set(codes) <= {"0", "1"} and _NAMES_DEATH.fullmatch(str(text.name)):
-        dead = ["1"]
-    elif unclear:
-        choices = {code: f"{code} means that the patient died" for code in unclear}
-        if dead:
-            choices = {dead[0]: f"Only {listing(dead)}"} | choices
-        elif len(unclear) > 2:
-            choices["|".join(unclear[1:])] = f"All but {unclear[0]}"
-        raise Question(f"{text.name} is {listing(codes)}. Which means death?", "death", choices)
-    return status.isin(dead).astype(float).where(status.notna())
+    return status.isin(dead).astype(float).where(status.notna() | (set(dead) == set(codes)))
+
+
+def _plain_deaths(column: str, codes: list[str]) -> list[str]:
+    if set(codes) <= {"0", "1"} and _NAMES_DEATH.fullmatch(column):
+        return ["1"]
+    causes = {code: found[1] for code in codes if (found := re.fullmatch(_DEAD, code))}
+    unclear = [code for code in codes if code not in causes and not re.fullmatch(_ALIVE, code)]
+    if not unclear and len(set(causes.values())) <= 1:
+        return list(causes)
+    choices = {"|".join(causes): f"Only {listing(causes)}"} if causes else {}
+    if len(causes) > 1:
+        choices |= {code: f"Only {code}, and other deaths are censored" for code in causes}
+    choices |= {
+        "|".join([*causes, code]): f"{code} means that the patient died" for code in unclear
+    }
+    if not causes and len(unclear) > 2:
+        choices["|".join(unclear[1:])] = f"All but {unclear[0]}"
+    raise Question(f"{column} is {listing(codes)}. Which count as deaths?", "death", choices)

@@ -1,5 +1,6 @@
 """Add, change and remove variables."""
 
+import re
 from typing import Any
 
 import pandas as pd
@@ -113,7 +114,12 @@ def _parts(text: str) -> list[str]:
 
 
 def _numbers(text: str, field: str) -> list[float]:
-    numbers = to_numbers(pd.Series(_parts(text), dtype=str, name="A cut"))
+    """Commas separate numbers, unless semicolons or spaces already do."""
+    if re.fullmatch(r"\s*\d+,\d\s*", text):
+        one, two = text.replace(",", "."), text.replace(",", "; ")
+        raise InputError(f"Type {one} for one cut, or {two} for two.")
+    parts = re.split(r",?\s+|;" if re.search(r";|\d,? +-?\d", text) else ",", text.strip())
+    numbers = to_numbers(pd.Series([part for part in parts if part], dtype=str, name="A cut"))
     if numbers.empty or numbers.isna().any():
         raise InputError(f"Write the cuts as numbers with ; between them, not as '{text}'.")
     return (numbers / (100 if field == "quantiles" else 1)).tolist()

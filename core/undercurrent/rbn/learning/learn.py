@@ -7,10 +7,19 @@ from math import prod
 import numpy as np
 import pandas as pd
 
+from undercurrent.arrays import Floats
 from undercurrent.rbn.checks import check, check_table_size
 from undercurrent.rbn.learning.estimation import estimate_tables
 from undercurrent.rbn.learning.hazards import FollowUp
-from undercurrent.rbn.learning.patients import DIED, TIME, Coding, groups_of, key
+from undercurrent.rbn.learning.patients import (
+    DIED,
+    FEW_AT_RISK,
+    TIME,
+    Coding,
+    groups_of,
+    key,
+    seen_states,
+)
 from undercurrent.rbn.learning.spec import Spec
 from undercurrent.rbn.learning.structure import learn_arrows
 from undercurrent.rbn.model import CPT, RBN, TOP, About, Arrow, Net, Place, Support, Variable
@@ -37,7 +46,8 @@ def learn(spec: Spec, patients: pd.DataFrame, listen: Listener = unheard) -> RBN
         for name, measure in spec.variables.items()
         if len(measure.columns) == 1
     }
-    start = replace(start, about=_about(spec, patients), variables=start.variables | readable)
+    about = _about(spec, patients, _thin_strata(spec, patients, evidence))
+    start = replace(start, about=about, variables=start.variables | readable)
     return check(estimate_tables(start, spec, evidence, follow_up))
 
 
@@ -116,17 +126,34 @@ def circularity(spec: Spec, name: str) -> str:
     return f"This is circular: it is computed from {spoken(sources)}, which it also explains."
 
 
-def learned_from(spec: Spec, patients: pd.DataFrame) -> str:
+def _size(spec: Spec, patients: pd.DataFrame) -> str:
     if not spec.survival:
         return f"Learned from {len(patients):,} rows."
     return f"Learned from {len(patients):,} patients, of whom {patients[DIED].sum():,.0f} died."
 
 
-def _about(spec: Spec, patients: pd.DataFrame) -> About:
+def _thin_strata(spec: Spec, patients: pd.DataFrame, evidence: dict[str, Floats]) -> str:
+    """A caution for each state in which almost nobody is still at risk at the horizon."""
+    if not (survival := spec.survival):
+        return ""
+    followed = (patients[TIME] >= survival.horizon).to_numpy()
+    thin = [
+        f"{name} = {state}"
+        for name in spec.members(None)
+        for i, state in enumerate(spec.variables[name].state_names)
+        if (seen_states(evidence[name][followed]) == i).sum() < FEW_AT_RISK
+    ]
+    return bool(thin) * (
+        f"Fewer than {FEW_AT_RISK} patients were still at risk at year {survival.horizon:g} with "
+        f"{spoken(thin, 'or', 12)}, so survival there leans on other patients."
+    )
+
+
+def _about(spec: Spec, patients: pd.DataFrame, caution: str) -> About:
     survival = spec.survival
     return About(
         name=spec.name,
-        description=f"{learned_from(spec, patients)} {spec.description}".strip(),
+        description=" ".join(filter(None, [_size(spec, patients), spec.description, caution])),
         credit=spec.credit,
         levels=spec.levels,
         outcome=survival.name if survival else spec.outcome,

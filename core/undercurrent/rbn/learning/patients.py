@@ -11,7 +11,8 @@ import pandas as pd
 from undercurrent.arrays import Floats
 from undercurrent.errors import InputError
 from undercurrent.rbn.learning.spec import MAX_STATES, Measure, Spec, check_spec
-from undercurrent.rbn.scoring import UNOBSERVED, as_likelihoods
+from undercurrent.rbn.matching import UNOBSERVED
+from undercurrent.rbn.scoring import as_likelihoods
 from undercurrent.tables.merging import Merged
 from undercurrent.tables.survival import to_died
 from undercurrent.tables.values import spelling, to_categories, to_numbers
@@ -20,6 +21,8 @@ from undercurrent.words import listing
 MIN_PATIENTS, MAX_PATIENTS = 10, 200_000
 YEARS = {"day": 1 / 365.25, "week": 7 / 365.25, "month": 1 / 12, "year": 1.0}
 LONGEST_LIFE_YEARS = 120
+FEW_AT_RISK = 5  # patients still followed; fewer support no figure for survival
+SHORT_YEARS = (0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 3, 5)
 NEAR_CERTAIN = 0.8  # the share of a likelihood at which the search for arrows takes a state as seen
 TIME, DIED = "years", "died"
 
@@ -86,7 +89,8 @@ def settle(spec: Spec, table: pd.DataFrame) -> Spec:
         raise InputError(
             f"No patient died, by {spec.survival.status}, so survival cannot be learned."
         )
-    settled = check_spec(spec.changed(variables=variables))
+    settled = _within_follow_up(spec, table)
+    settled = check_spec(settled.changed(variables=variables))
     for name, likelihoods in Coding.of(settled, table).evidence(table).items():
         if len(met := np.flatnonzero(likelihoods[np.ptp(likelihoods, axis=1) > 0].any(axis=0))) < 2:
             only = listing(settled.variables[name].state_names[i] for i in met) or "unknown"
@@ -94,6 +98,29 @@ def settle(spec: Spec, table: pd.DataFrame) -> Spec:
                 f"{name} is {only} for every patient. Check its column, unit and cuts."
             )
     return settled
+
+
+def _within_follow_up(spec: Spec, table: pd.DataFrame) -> Spec:
+    """Without the years of survival that too few patients were followed for."""
+    if not (survival := spec.survival):
+        return spec
+    times = table[TIME].dropna()
+    reach = times.nlargest(min(FEW_AT_RISK, 1 + len(times) // 10)).min()
+    if survival.years[-1] <= reach:
+        return spec
+    years = [year for year in survival.years if year <= reach]
+    years = years or [year for year in SHORT_YEARS if year <= reach][-1:]
+    longest = times.max() / YEARS[survival.unit]
+    unit = f"{survival.time} reaches {longest:.3g} {survival.unit}s"
+    unit += ". Check that it is not in years." if longest < 40 and survival.unit != "year" else "."
+    if not years:
+        raise InputError(f"The follow-up is too short to state any survival: {unit}")
+    horizon = survival.horizon if survival.horizon in years else years[-1]
+    said = f"Too few were followed to state survival past year {years[-1]:g}: {unit}"
+    return spec.changed(
+        survival=dict(survival) | {"years": years, "horizon": horizon},
+        description=f"{said} {spec.description}".strip(),
+    )
 
 
 def _natural(text: str) -> list[object]:
