@@ -42,7 +42,7 @@ def headline(cohort: Cohort) -> None:
 
 
 def picture(cohort: Cohort) -> None:
-    observed = observed_course(cohort, cohort.study.scale.responses[0])
+    observed = observed_course(cohort)
     chart(trajectories(cohort, observed), "trajectories")
     some = f" ({MOST_TRAJECTORIES:,} are drawn)" if len(cohort.baseline) > MOST_TRAJECTORIES else ""
     st.caption(f"Each thin line is one patient{some}. A missed visit is never filled in.")
@@ -76,6 +76,7 @@ def confirm(draft: Draft) -> Reading | None:
         table, mapping = measured_rows(draft.source(), draft.mapping)
         mapping_form.column_choices(draft, table, mapping)
         draft.reading().check_range()
+        draft.reading().check_direction()
         return draft.reading()
     except Question as question:
         ask(draft, question)

@@ -52,7 +52,7 @@ if convergence.converged and convergence.chains:
         f"{convergence.chains} independent runs reached the same answer. "
         "Whether the model suits these patients shows in how well its lines follow the dots."
     )
-show_course(loaded, "score", study.scale.responses[0])
+show_course(loaded)
 
 views = {
     "What the model learned": fit_checks.learned,

@@ -67,15 +67,17 @@ def all_patients(loaded: Loaded) -> None:
     cohort, study = loaded.fit.cohort, loaded.fit.cohort.study
     with st.columns(2)[0]:
         time = time_choice(loaded, loaded.forecaster.grid())
-    table, response = patients_at(cohort, loaded.forecasts, time), study.scale.responses[0]
-    chance = chance_column(response.name)
+    table = patients_at(cohort, loaded.forecasts, time)
+    chances = {
+        chance_column(response.name): response.name for response in study.scale.responses[:1]
+    }
     beyond = ", which is beyond the data," if time > cohort.last_time else ""
-    answer(
-        md(
-            f"At {study.when(time)}{beyond or ','} about {table[chance].sum():,.0f} of "
-            f"{len(table):,} patients would show {response.name}."
-        )
-    )
+    counts = [
+        f"about {table[c].sum():,.0f} of {len(table):,} patients would show {chances[c]}"
+        for c in chances
+    ]
+    mean = f"the average score would be {table['score_mean'].mean():.3g}"
+    answer(md(f"At {study.when(time)}{beyond or ','} {''.join(counts) or mean}."))
 
     def open_clicked() -> None:
         for row, _ in st.session_state["cohort_table"]["selection"]["cells"]:
@@ -95,12 +97,13 @@ def all_patients(loaded: Loaded) -> None:
         "score_median": number("Forecast", "The middle of the forecast of the recorded score."),
         "score_lower90": number("Low", "1 time in 20 the score will be lower."),
         "score_upper90": number("High", "1 time in 20 the score will be higher."),
-        chance: columns.ProgressColumn(
-            f"Chance of {response.name}", format="%.0f%%", min_value=0, max_value=100
-        ),
     }
+    for chance, name in chances.items():
+        shown[chance] = columns.ProgressColumn(
+            f"Chance of {name}", format="%.0f%%", min_value=0, max_value=100
+        )
     st.dataframe(
-        table.assign(**{chance: 100 * table[chance]})[list(shown)],
+        table.assign(**{chance: 100 * table[chance] for chance in chances})[list(shown)],
         hide_index=True,
         column_config=shown,  # type: ignore[arg-type]
         key="cohort_table",
@@ -123,8 +126,7 @@ def by_arm(loaded: Loaded) -> None:
         required=True,
         label_visibility="collapsed",
     )
-    measure = "score" if shown == mean else "responders"
-    show_course(loaded, measure, responses.get(shown, study.scale.responses[0]))  # type: ignore[arg-type]
+    show_course(loaded, responses.get(shown))
     if study.arm and not loaded.fit.knows_arm:
         st.caption("The model was not told the arm, so its lines understate any difference.")
 

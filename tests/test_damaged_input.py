@@ -11,8 +11,8 @@ import pytest
 from tests.tables.saving import FILES
 from undercurrent.errors import InputError, Question
 from undercurrent.examples.networks import example_network
-from undercurrent.rbn.exchange import FORMATS
 from undercurrent.rbn.files import read_network, write_network
+from undercurrent.rbn.formats import FORMATS
 from undercurrent.rbn.json_format import from_json, to_json
 from undercurrent.rbn.network import Network
 from undercurrent.ssm.covariates import design_matrix, plan_covariates

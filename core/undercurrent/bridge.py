@@ -21,6 +21,8 @@ def network_start(forecaster: Forecaster, forecasts: pd.DataFrame) -> tuple[Tabl
     cohort, study = fit.cohort, fit.cohort.study
     if not fit.covariates:
         raise InputError("Choose some covariates on the Data page first, to stand in the network.")
+    if not study.scale.responses:
+        raise InputError("Say on the Data page whether lower or higher is better, and fit again.")
     response = most_telling_response(cohort, forecasts)
     when = study.when(float(study.times(cohort.last_step)))
     variables = {

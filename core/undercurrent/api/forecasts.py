@@ -174,7 +174,7 @@ def fit(
         join, mapping, name: A second table with baseline values, a saved mapping's path, and a
             title for the study.
         baseline, stop, unit, step, where, at, missing, decimal, dates, repeats, unnamed,
-            encoding, sheet, join_sheet: As the command line's options of those names.
+            lookalikes, order, skip, encoding, sheet, join_sheet: As the command line's options.
         progress: Is called with each `stage` of the work and the `share` that is done.
 
     Raises:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from undercurrent.api.networks import RecursiveNetwork
+from undercurrent.api.visits import texts
 from undercurrent.errors import InputError, Question, naming_keywords
 from undercurrent.examples.networks import LEARNED, example_spec, template
 from undercurrent.rbn.learning import verdicts
@@ -75,6 +76,7 @@ def learn_network(
     seed: int | None = None,
     repeats: str | None = None,
     death: str | int | None = None,
+    missing: str | Sequence[str] | dict[str, Any] = (),
     encoding: str | None = None,
     progress: Listener = unheard,
 ) -> LearnedNetwork:
@@ -86,7 +88,8 @@ def learn_network(
             model, cut down to what the tables hold.
         seed: For the bootstrap that measures each arrow's support.
         repeats: Whether to keep the "first" or the "mean" of one patient's two values.
-        death: The value of the status column that means death.
+        death: The value of the status column that means death. Several have | between.
+        missing: For a variable, a value that means unknown, as in `{"Age": 999}`.
 
     >>> import pandas as pd, undercurrent as uc
     >>> table = pd.DataFrame({"A": ["no", "yes"] * 40, "B": ["low", "high"] * 40})
@@ -106,6 +109,8 @@ def learn_network(
     chosen = chosen.changed(**{key: value for key, value in changes.items() if value is not None})
     if death is not None:
         chosen = chosen.answered("death", str(death))
+    for code in texts(missing):
+        chosen = chosen.answered("missing", code)
     patients = gather(check_spec(chosen), merged)
     asked, chosen = chosen.survival, settle(chosen, patients)
     if chosen.survival and chosen.survival != asked:

@@ -38,11 +38,14 @@ class ReadKeywords(TypedDict, total=False):
     step: float
     where: str | Sequence[str] | dict[str, Any]
     at: str | Sequence[str] | dict[str, Any]
-    missing: float | str | Sequence[float | str]
+    missing: float | str | Sequence[float | str] | dict[str, Any]
     decimal: str
     dates: str
     repeats: str
     unnamed: str
+    lookalikes: str
+    order: str
+    skip: int | Sequence[int]
     encoding: str
     sheet: str
     join_sheet: str
@@ -66,19 +69,27 @@ def read_visits(visits: TableLike, **keywords: Unpack[ReadKeywords]) -> Reading:
     for key in chosen.keys() & {"patient", "covariates"}:
         if isinstance(typed := chosen[key], str) and typed not in columns:
             chosen[key] = [column.strip() for column in typed.split(",") if column]
-    for key in chosen.keys() & {"patient", "covariates", "where", "at", "missing"}:
+    for key in chosen.keys() & {"patient", "covariates", "where", "at", "missing", "skip"}:
         chosen[key] = texts(chosen[key])
     reading = read_cohort(source, Mapping.checked(chosen, "An option"))
 
     cohort, used = reading.as_read, reading.mapping
+    better = {True: "; higher is better", False: "; lower is better", None: ""}[
+        cohort.study.scale.higher_is_better
+    ]
     log.info(
         f"{cohort.study.title}: {counted(len(cohort.baseline), 'patient')} "
         f"({', '.join(used.patient)}), {counted(len(cohort.visits), 'score')} "
-        f"({used.score}; {used.better} is better), time from {used.time or 'the column names'} "
+        f"({used.score}{better}), time from {used.time or 'the column names'} "
         f"in steps of {cohort.study.lasting(cohort.study.step)}."
     )
     for note in reading.notes:
         log.warning(note)
+    if not better:
+        log.warning(
+            f"Chances of response and improvement are left out until `better` says whether a lower "
+            f"or a higher {cohort.study.scale.name} is better."
+        )
     if reading.unused:
         log.info(f"Columns not used: {listing(reading.unused, 60)}.")
     return reading
@@ -89,8 +100,10 @@ def with_more_visits(reading: Reading, visits: TableLike) -> Cohort:
 
     The new one may also call its columns patient, time and score.
     """
-    mapping = reading.mapping
-    old = choose_sheet(reading.source.sheets, mapping.sheet)
+    mapping = reading.mapping.model_copy(update={"skip": (), "order": "any"})
+    old = choose_sheet(reading.source.sheets, mapping.sheet).without(
+        pd.Index(reading.mapping.skip), ""
+    )
     new = choose_sheet(tables_of(visits, mapping.encoding), None)
     roles = {"patient": mapping.patient[-1], "time": mapping.time, "score": mapping.score}
     names = roles | {plain(column): column for column in old.columns}

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from undercurrent.cli.talking import spare
 from undercurrent.errors import Question
 
 
@@ -30,17 +31,21 @@ MAPPING_OPTIONS = {
     "baseline": _option(str, "COL", "The column with the score at baseline, or '' for none."),
     "stop": _option(str, "COL", "The column with the time at which a patient's series ends."),
     "range": _option(tuple[float, float], "LOW HIGH", "The lowest and highest possible score."),
-    "better": _option(str, "lower|higher", "Which way is better. The default is lower."),
+    "better": _option(str, "lower|higher", "Which way is better, if the scale is not known."),
     "mcid": _option(float, "POINTS", "The smallest change that matters to a patient."),
     "unit": _option(str, "day|week|month", "The unit of times that are bare numbers."),
     "step": _option(float, "S", "The model's time step, in the file's unit."),
-    "missing": _option(list[str], "CODE", "A value that means 'not measured'. Repeat for more."),
+    "missing": _option(list[str], "[COL=]CODE", "A value that means 'not measured'. Repeat it."),
     "at": _option(list[str], "LABEL=TIME", "When a labelled visit was. Repeat for more."),
     "decimal": _option(str, "point|comma", "The decimal mark."),
     "dates": _option(str, "dmy|mdy|ymd", "The order of a date's parts."),
     "repeats": _option(str, "mean|first|last", "What to keep of two scores at one visit."),
     "unnamed": _option(str, "above|skip", "Whose a score with no patient is."),
+    "lookalikes": _option(str, "same|different", "Whether P03 and PO3 are one patient."),
+    "order": _option(str, "any", "Accept dates that are out of order."),
+    "skip": _option(list[int], "ROW", "A row of the file to leave out. Repeat for more."),
 }
+RESULT_FILES = ("summary.csv", "forecast.csv", "posterior.nc", "scores.csv", "validation.csv")
 FILE_OPTIONS = {
     "join": _option(Path, "FILE", "A second file, with each patient's baseline values."),
     "mapping": _option(Path, "FILE", "A saved mapping. Other options override it."),
@@ -58,6 +63,9 @@ def reads_cohort(command: Callable[..., None]) -> Callable[..., None]:
 
         chosen = {name: options.pop(name) for name in MAPPING_OPTIONS | FILE_OPTIONS}
         saved = chosen.pop("save_mapping")
+        written = [options["out"] / name for name in RESULT_FILES] if "out" in options else []
+        spare([file, chosen["join"]], saved)
+        spare([file, chosen["join"], chosen["mapping"], saved], *written)
         reading = read_visits(file, **chosen)
         if saved:
             saved.write_text(mapping_to_json(reading.mapping), encoding="utf-8")
@@ -80,14 +88,17 @@ def reads_cohort(command: Callable[..., None]) -> Callable[..., None]:
 
 def how_to_answer(question: Question) -> str:
     option = f"--{question.setting.replace('_', '-')}"
+    skip = [f"  {' '.join(f'--skip {row}' for row in question.rows[:30])}    Leave it out"] * bool(
+        question.rows
+    )
     if not question.choices and question.setting not in MAPPING_OPTIONS:
         return f"Add {option} to use that."
-    if not question.choices:
+    if not question.choices and not skip:
         return f"Add {option} {MAPPING_OPTIONS[question.setting].__metadata__[0].metavar}."
     lines = [
         f"  {option} {shlex.quote(value)}" + (f"    {meaning}" if meaning != value else "")
         for value, meaning in list(question.choices.items())[:12]
-    ]
+    ] + skip
     if question.setting == "at":
         label = next(iter(question.choices))
         lines.insert(0, f"  {option} {shlex.quote(label + 'week 4')}    With its real time")

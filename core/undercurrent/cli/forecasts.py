@@ -110,7 +110,7 @@ def validate(
     prior: Prior = None,
     unshrunk: Unshrunk = None,
 ) -> None:
-    """Forecast held-out patients, and write scores.csv and summary.csv."""
+    """Forecast held-out patients, and write scores.csv and validation.csv."""
     from undercurrent.files import write_text
     from undercurrent.ssm.fit import Settings
     from undercurrent.ssm.validation import metrics
@@ -128,7 +128,7 @@ def validate(
     if fitted := Workspace().finished_fit(cohort, settings):  # for its report
         SavedAnalysis.create(fitted, plan).finish({"scores": scores}, scores.attrs["left_out"])
     write_text(out / "scores.csv", to_csv(scores[metrics.SCORES]))
-    write_text(out / "summary.csv", to_csv(metrics.summary(metrics.next_visits(scores), scale)))
+    write_text(out / "validation.csv", to_csv(metrics.summary(metrics.next_visits(scores), scale)))
     if helped := metrics.covariates_help(scores):
         tell(helped[1])
     tell(f"{scores.attrs['verdict']} Results are in {out}.")

@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import undercurrent as uc
-from undercurrent.cli.talking import progress_bar, tell
+from undercurrent.cli.talking import progress_bar, spare, tell
 from undercurrent.errors import InputError
 
 app = Typer()
+
+CHECKS = ("unmatched", "arrows", "hierarchy", "scores", "calibration", "curves")
 
 
 @app.command()
@@ -36,6 +38,9 @@ def learn(
         str | None, Option(metavar="first|mean", help="What to keep of a patient's two values.")
     ] = None,
     death: Annotated[str | None, Option(metavar="CODE", help="The status that is death.")] = None,
+    missing: Annotated[
+        list[str] | None, Option(metavar="X=CODE", help="A variable's value that means unknown.")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="N")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding.")] = None,
 ) -> None:
@@ -46,6 +51,9 @@ def learn(
     from undercurrent.tables.export import to_csv
 
     kind_of(out.suffix or ".json")  # refuse a wrong name before the work
+    inputs = [*tables, *(outside or [])]
+    spare([*inputs, spec], out)
+    spare(inputs, save_spec, *(report / f"{name}.csv" for name in CHECKS if report))
     if outside and not report:
         raise InputError("--outside needs --report DIR, to write its results to.")
     with progress_bar() as listen:
@@ -55,6 +63,7 @@ def learn(
             seed=seed,
             repeats=repeats,
             death=death,
+            missing=missing or (),
             encoding=encoding,
             progress=listen,
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import undercurrent as uc
-from undercurrent.cli.talking import tell
+from undercurrent.cli.talking import spare, tell
 from undercurrent.errors import InputError
 from undercurrent.words import counted, listing
 
@@ -144,6 +144,7 @@ def export(
     nearest: Nearest = False,
 ) -> None:
     """Save a network, or one flattening, for another tool."""
+    spare([network], out)
     uc.load_network(network, nearest).save(out, _pairs(assign) or None)
 
 

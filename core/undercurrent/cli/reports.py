@@ -10,7 +10,7 @@ from zipfile import is_zipfile
 from typer import Argument, Option, Typer
 
 import undercurrent as uc
-from undercurrent.cli.talking import tell
+from undercurrent.cli.talking import spare, tell
 from undercurrent.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ def report(
     from undercurrent.files import write_text
     from undercurrent.report import sections
 
+    spare([saved], out)
     with _contents(saved) as contents:
         chosen = replace(contents, patients=patient or (), identifiers=identifiers)
         write_text(out, sections.report(chosen))

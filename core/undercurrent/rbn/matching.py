@@ -2,8 +2,10 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,11 +34,11 @@ def match_columns(rbn: RBN, table: Table, chosen: Chosen) -> dict[str, str]:
     by_form: dict[str, list[str]] = {}
     for column in table.columns:
         by_form.setdefault(_form(column), []).append(column)
-    forms, found = pd.Series(map(_form, rbn.variables)).value_counts(), {}
+    forms, found = Counter(map(_form, rbn.variables)), dict[str, str]()
     for name, variable in rbn.variables.items():
         # A name that fits several variables is only the one's whose exact name it is.
         like = [c for c in by_form.get(_form(name), []) if c == name or forms[_form(c)] == 1]
-        if not like and variable.column and not stands_on_a_gene(variable):
+        if not like and variable.column and not _stands_on_a_gene(variable):
             like = by_form.get(_form(variable.column), [])
         if name in chosen.columns:
             like = [table.column(column) for column in [chosen.columns[name]] if column]
@@ -46,11 +48,11 @@ def match_columns(rbn: RBN, table: Table, chosen: Chosen) -> dict[str, str]:
                 "column",
                 {f"{name}={column}": f"Use {column}" for column in like},
             )
-        found |= dict.fromkeys([name] * len(like), "".join(like))
+        found |= {name: column for column in like}
     return found
 
 
-def stands_on_a_gene(variable: Variable) -> bool:
+def _stands_on_a_gene(variable: Variable) -> bool:
     """A gene's column is usually its expression, which is not what such a surrogate was cut on."""
     return bool(variable.surrogate and variable.cuts and _GENE.fullmatch(variable.column))
 
@@ -95,7 +97,7 @@ def match_values(rbn: RBN, name: str, cells: pd.Series, chosen: Chosen) -> np.nd
     return np.array([*numbers, UNOBSERVED])[rows]
 
 
-def account(rbn: RBN, name: str, cells: pd.Series, codes: np.ndarray) -> list[tuple[object, ...]]:
+def account(rbn: RBN, name: str, cells: pd.Series, codes: np.ndarray) -> list[Any]:
     """A row for each state that occurs: the variable, its column, their values, state and count."""
     names, rows = [*rbn.states[name], "not known"], []
     for code, values in cells.groupby(codes):

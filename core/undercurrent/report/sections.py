@@ -88,8 +88,8 @@ def _cohort(document: Document, fit: Fit, forecasts: pd.DataFrame) -> None:
         document.paragraph(FEW_WARNING, "lead")
     size = f"{counted(len(cohort.baseline), 'patient')} and {counted(len(cohort.visits), 'score')}"
     document.paragraph(f"{size} of {scale.name}. {drop_out(cohort).verdict(cohort)}")
-    observed = observed_course(cohort, scale.responses[0])
-    modelled = modelled_course(cohort, forecasts, scale.responses[0])
+    observed = observed_course(cohort)
+    modelled = modelled_course(cohort, forecasts)
     document.figure(
         course(cohort, observed, modelled, "score", f"Mean {scale.name} (points)"),
         "Dots are the patients who were seen, with 95% intervals. Lines are the model.",

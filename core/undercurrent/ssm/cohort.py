@@ -199,8 +199,11 @@ class Cohort:
     def check_fittable(self) -> None:
         if len(self.visits) == len(self.baseline):
             raise InputError("No patient has two scores, so there is no change over time to learn.")
-        if self.visits["score"].nunique() == 1:
-            raise InputError("Every score is the same, so there is nothing to learn.")
+        if self.visits.groupby("patient")["score"].nunique().max() == 1:
+            raise InputError(
+                "No patient's score ever changes, so there is nothing to learn. Check that the "
+                "score's column is not one that was measured only at baseline."
+            )
 
     def table(self) -> pd.DataFrame:
         """A row a visit: patient, time, score, then the covariates."""

@@ -8,6 +8,7 @@ import pandas as pd
 from undercurrent.arrays import Floats
 from undercurrent.errors import InputError
 from undercurrent.records import Frozen
+from undercurrent.tables.table import unaccented
 from undercurrent.words import counted, listing
 
 MAX_CATEGORIES = 30
@@ -62,7 +63,7 @@ class Covariate(Frozen):
 
     @property
     def is_age(self) -> bool:
-        return _AGE.search(self.column) is not None
+        return _AGE.search(unaccented(self.column)) is not None
 
     @property
     def one_sd(self) -> str:
@@ -110,7 +111,7 @@ def _plan(column: str, values: pd.Series) -> Covariate:
     if distinct < 2:
         raise InputError(f"{column} does not differ between patients, so it cannot be a covariate.")
     numeric = pd.api.types.is_numeric_dtype(known)
-    coded = numeric and _CODED.search(column) and (known % 1 == 0).all()
+    coded = numeric and _CODED.search(unaccented(column)) and (known % 1 == 0).all()
     if not numeric or distinct == 2 or (coded and distinct <= MAX_CATEGORIES):
         return Covariate(column=column, categories=categories_of(column, known), missing=missing)
     offset = _log_offset(column, known)
@@ -133,7 +134,7 @@ def categories_of(column: str, known: pd.Series) -> tuple[str, ...]:
 
 def _log_offset(column: str, known: pd.Series) -> float | None:
     """None unless the column is a concentration: by its unit, or by its skew."""
-    if known.min() < 0 or _AGE.search(column):
+    if known.min() < 0 or _AGE.search(unaccented(column)):
         return None
     offset = 0.0 if known.min() > 0 else float(known[known > 0].min()) / 2
     skewed = known.skew() > 0.5 and abs(np.log(known + offset).skew()) < known.skew()

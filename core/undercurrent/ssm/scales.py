@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from undercurrent.arrays import Floats
 from undercurrent.records import Frozen
+from undercurrent.tables.table import unaccented
 
 
 class Band(Frozen):
@@ -26,7 +27,7 @@ class Scale(Frozen):
     name: str
     low: float
     high: float
-    higher_is_better: bool = False
+    higher_is_better: bool | None = False  # None if nobody has said, and then it has no `responses`
     resolution: float = 0.0  # scores are recorded to this; 0 if they are not rounded
     mcid: float | None = None  # the minimal clinically important difference
     bands: tuple[Band, ...] = ()
@@ -110,11 +111,23 @@ KNOWN_SCALES = (
     Scale(name="HAMD17", low=0, high=52, resolution=1),
 )  # fmt: skip
 
-_PLAIN_WORDS = re.compile(r"score|total|totl?|index|sum|baseline|disease|activity|[^a-z0-9]")
-_OTHER_NAMES = {"objectivescorad": "oscorad", "scoradobjective": "oscorad", "hamdtl17": "hamd17"}
+# What a name may have besides the scale's: a range, and words that do not change its meaning.
+_PLAIN_WORDS = re.compile(
+    r"\(\d+ ?[-–] ?\d+\)|score|total|totl?|index|sum|points|baseline|disease|activity"
+    r"|[\s_.,:()\[\]/*-]"
+)
+_OTHER_NAMES = {
+    "EASI": "eczemaarea(and)?severity(easi)?",
+    "oSCORAD": "obj(ective)?scorad|scoradobj(ective)?",
+    "POEM": "patientorientedeczemameasure(poem)?",
+    "PASI": "psoriasisarea(and)?severity(pasi)?",
+    "BDI": "(bdi|beckdepressioninventory)(ii|2|ia?)?(bdi(ii)?)?",
+    "HAMD17": "(hamd(tl)?|hdrs|hrsd|hamilton(depression)?(ratingscale)?)17(items?)?",
+}
 
 
 def known_scale(column: str) -> Scale | None:
-    """The scale that a column's name stands for. 'EASI total' is EASI; 'EASI change' is not."""
-    core = _PLAIN_WORDS.sub("", column.lower())
-    return next((s for s in KNOWN_SCALES if s.name.lower() == _OTHER_NAMES.get(core, core)), None)
+    """The scale that a column's name stands for. 'EASI total' is EASI, and 'EASI (%)' is not."""
+    core = _PLAIN_WORDS.sub("", unaccented(column).lower())
+    named = (s for s in KNOWN_SCALES if re.fullmatch(_OTHER_NAMES.get(s.name, "$."), core))
+    return next((s for s in KNOWN_SCALES if s.name.lower() == core), next(named, None))

@@ -4,8 +4,9 @@ import csv
 import io
 from collections import Counter
 from itertools import islice
+from typing import Any
 
-import charset_normalizer
+import chardet
 import numpy as np
 import pandas as pd
 
@@ -13,7 +14,7 @@ from undercurrent.errors import InputError, Question
 from undercurrent.tables.table import Note, check_size
 
 SEPARATORS = "\t;,|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 # Guessing among these too would garble short Western files, so they have to be chosen.
 OTHER_ENCODINGS = {
     "cp1250": "Central European",
@@ -29,14 +30,21 @@ SAMPLE_ROWS = 200
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, list[Note]]:
-    allowed = [encoding] if encoding else ENCODINGS
-    match = charset_normalizer.from_bytes(data, cp_isolation=allowed, threshold=1.0).best()
-    if match is None or "\0" in str(match):
+    options: Any = {
+        "include_encodings": ENCODINGS,
+        "no_match_encoding": None,
+        "compat_names": False,
+    }
+    found = encoding or chardet.detect(data, max_bytes=len(data) + 1, **options)["encoding"]
+    try:
+        text = data.decode(found or "utf-8").removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        text = "\0"
+    if "\0" in text:
         problem = f"This is not a text file in {encoding or 'Unicode or a Western encoding'}."
         raise Question(problem, "encoding", OTHER_ENCODINGS)
-    assumed = not encoding and match.encoding == "cp1252" and not data.isascii()
     note = Note("Read the text as Western European. If letters look wrong, choose the encoding")
-    return str(match), [note] if assumed else []
+    return text, [note] if not encoding and found == "cp1252" and not text.isascii() else []
 
 
 def read_grid(content: str) -> tuple[pd.DataFrame, pd.Series]:

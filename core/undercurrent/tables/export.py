@@ -18,5 +18,7 @@ def _written(values: pd.Series) -> pd.Series:
     if pd.api.types.is_float_dtype(values):
         return values.map("{:.12g}".format).astype(object)
     text = values.astype(str)
-    risky = text.str.match(r"[=+\-@\t\r]") & ~text.str.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
+    risky = text.str.match(r"[=+\-@\t\r]") & ~text.str.fullmatch(
+        r"[-+]+|[-+]?\d*\.?\d+([eE][-+]?\d+)?"
+    )
     return text.mask(risky, "'" + text).astype(object)

@@ -7,8 +7,10 @@ import pandas as pd
 
 from undercurrent.errors import InputError
 from undercurrent.tables.table import Note, Table, name_rows
+from undercurrent.tables.values import without_missing
 
 HEADER_WITHIN_ROWS = 100
+_NUMBER_START = r"[-+−<>.,]?\d(?!\d*\s*[-–]\s*\d{1,3}\)?$)"  # but not a range, such as 0-72
 
 
 class NoTable(InputError):
@@ -40,7 +42,19 @@ def table_from_grid(name: str, grid: pd.DataFrame, widths: pd.Series | None = No
     body = body.drop(repeats).set_axis(_distinct_names(names), axis=1)
     if body.empty:
         raise NoTable(f"{name} has no rows of data under its header.")
-    return Table(name, body, notes)
+    table = Table(name, body, notes)
+    return table.without(body.index[: int(_starts_with_units(body))], "a row of units")
+
+
+def _starts_with_units(body: pd.DataFrame) -> bool:
+    """Whether the first row has no number, and has words over two columns of numbers or dates."""
+    top = body.iloc[:20, :200]
+    if top.iloc[0].astype(str).str.match(_NUMBER_START, na=False).any():
+        return False
+    top = top.apply(without_missing)
+    numbers = top[1:].apply(lambda column: column.str.match(_NUMBER_START, na=False).sum())
+    worded = top.iloc[0].notna() & (numbers > 1) & (numbers == top[1:].count())
+    return bool(worded.sum() >= (1 if pd.isna(top.iat[0, 0]) else 2))
 
 
 def _tidied(grid: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The one way in for a file. Its first bytes, not its name, tell its format."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +9,9 @@ import pandas as pd
 from undercurrent.errors import InputError, Question
 from undercurrent.tables.delimited import decode, read_grid
 from undercurrent.tables.files import read_bytes
+from undercurrent.tables.geo import is_series_matrix, read_series_matrix
 from undercurrent.tables.header import NoTable, table_from_grid
-from undercurrent.tables.statistical import read_frame, read_labelled, read_parquet
+from undercurrent.tables.statistical import read_frame, read_labelled, read_parquet, read_r
 from undercurrent.tables.table import Note, Table, plain
 from undercurrent.tables.unpacking import apart, as_input_error, unzipped
 from undercurrent.tables.workbooks import read_sheets
@@ -17,33 +19,35 @@ from undercurrent.words import listing
 
 type TableLike = pd.DataFrame | str | Path
 
-FORMATS = {
-    "Excel": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
-    "Parquet": (b"PAR1",),
-    "SPSS": (b"$FL2", b"$FL3"),
-    "Stata": (
-        b"<stata_dta>",
-        *(bytes([v, order, 1, 0]) for v in range(113, 116) for order in (1, 2)),
-    ),
-    "SAS transport": (b"HEADER RECORD*******LIB",),
-    "SAS": (bytes(12) + b"\xc2\xea\x81\x60",),
+FORMATS = {  # how each starts
+    "Excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "Parquet": rb"PAR1",
+    "R": rb"(RD[XAB][23]\n)?(X\n\0\0\0[\x02\x03]|A\n[23]\n\d{6}\n|B\n[\x02\x03]\0\0\0)",
+    "SPSS": rb"\$FL[23]",
+    "SPSS portable": rb"(?s).{400,480}SPSSPORT",
+    "Stata": rb"<stata_dta>|[qrs][\x01\x02]\x01\0",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+    "SAS": rb"\0{12}\xc2\xea\x81\x60",
 }
 
 
 def read_tables(data: bytes, name: str, encoding: str | None = None) -> list[Table]:
     """A table for each sheet that holds one. Other formats give just one."""
     data, name = unzipped(data, name)
-    kind = next((kind for kind, starts in FORMATS.items() if data.startswith(starts)), None)
+    kind = next((kind for kind, start in FORMATS.items() if re.match(start, data)), None)
     if kind is None:
         text, notes = decode(data, encoding)
+        if is_series_matrix(text):
+            with as_input_error(name, "GEO series matrix"):
+                return read_series_matrix(text, name)
         table = table_from_grid(name, *read_grid(text))
         return [replace(table, notes=notes + table.notes)]
     with as_input_error(name, kind):
         if kind == "Parquet":
             return [read_parquet(data, name)]
-        if kind == "Excel":
-            return apart(len(data), _sheets, data, name)
-        return [apart(len(data), read_labelled, data, name, kind)]
+        if kind in ("Excel", "R"):
+            return apart(len(data), _sheets if kind == "Excel" else read_r, data, name)
+        return [apart(len(data), read_labelled, data, name, kind, encoding)]
 
 
 def tables_of(

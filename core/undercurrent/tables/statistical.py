@@ -1,9 +1,13 @@
-"""SPSS, Stata, SAS and Parquet files, and DataFrames, which name their own columns."""
+"""R, SPSS, Stata, SAS and Parquet files, and DataFrames, which name their own columns."""
 
 import io
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet
 import pyreadstat
@@ -15,14 +19,24 @@ from undercurrent.tables.typed import cell_text, frame_text
 
 READERS: dict[str, Callable[..., Any]] = {
     "SPSS": pyreadstat.read_sav,
+    "SPSS portable": pyreadstat.read_por,
     "Stata": pyreadstat.read_dta,
     "SAS transport": pyreadstat.read_xport,
     "SAS": pyreadstat.read_sas7bdat,
 }
 
 
-def read_labelled(data: bytes, name: str, kind: str) -> Table:
-    read = READERS[kind]
+def read_labelled(data: bytes, name: str, kind: str, encoding: str | None = None) -> Table:
+    if kind == "SAS transport":  # which does not say what its encoding is
+        try:
+            return _labelled(data, name, kind, encoding=encoding or "utf-8")
+        except (UnicodeError, pyreadstat.ReadstatError):
+            return _labelled(data, name, kind, encoding=encoding or "windows-1252")
+    return _labelled(data, name, kind)
+
+
+def _labelled(data: bytes, name: str, kind: str, **options: str) -> Table:
+    read = partial(READERS[kind], **options)
     _, about = read(io.BytesIO(data), metadataonly=True)
     check_size(about.number_rows or 0, about.number_columns)
     frame, about = read(io.BytesIO(data))
@@ -40,6 +54,36 @@ def read_labelled(data: bytes, name: str, kind: str) -> Table:
             codes[column], cells[column] = cells[column], words.astype(str)
     labels = {column: label for column, label in about.column_names_to_labels.items() if label}
     return _table(name, cells, notes, labels=labels, codes=codes)
+
+
+def read_r(data: bytes, name: str) -> list[Table]:
+    """Each data frame or matrix of an .rds or .rda file. Times of day are in UTC."""
+    import rdata
+
+    def moments(unit: str) -> Callable[..., Any]:
+        return lambda values, _: pd.to_datetime(
+            np.ma.filled(np.ma.array(values, float), np.nan), unit=unit
+        )
+
+    constructors = {
+        **rdata.conversion.DEFAULT_CLASS_MAP,
+        "Date": moments("D"),
+        "POSIXct": moments("s"),
+    }
+    is_workspace = data.startswith(b"RD")
+    with warnings.catch_warnings(action="ignore"):  # a tibble is read as the data frame that it is
+        parsed = rdata.parser.parse_data(data, extension=".rda" if is_workspace else ".rds")
+        content = rdata.conversion.convert(parsed, constructors, default_encoding="utf-8")
+    tables = []
+    for sheet, value in content.items() if isinstance(content, dict) else [("", content)]:
+        frame = value.to_pandas() if hasattr(value, "to_pandas") else value
+        if isinstance(frame, pd.DataFrame):
+            tables.append(
+                replace(read_frame(frame.rename_axis(index=None), name), sheet=str(sheet))
+            )
+    if not tables:
+        raise InputError(f"{name} holds no data frame.")
+    return tables
 
 
 def read_parquet(data: bytes, name: str) -> Table:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -43,8 +44,12 @@ def name_rows(rows: Iterable[int]) -> str:
 
 
 def plain(name: str) -> str:
-    """A name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    """A name without its letter case, accents, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unaccented(name).casefold())
+
+
+def unaccented(name: str) -> str:
+    return name if name.isascii() else re.sub("[\u0300-\u036f]", "", normalize("NFKD", name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +60,10 @@ class Table:
     sheet: str = ""
     labels: dict[str, str] = field(default_factory=dict)  # what the file calls each column
     codes: dict[str, pd.Series] = field(default_factory=dict)  # the numbers behind value labels
+
+    def without(self, rows: pd.Index, what: str) -> "Table":
+        notes = self.notes + Note.about(f"Left out {what}", rows)
+        return replace(self, cells=self.cells.drop(rows), notes=notes) if len(rows) else self
 
     def numbers(self, columns: list[str]) -> pd.DataFrame:
         """Those columns, with codes in place of their labels."""

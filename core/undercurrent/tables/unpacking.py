@@ -1,7 +1,10 @@
 """Guards around the libraries that open files."""
 
+import bz2
 import gzip
 import io
+import lzma
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,13 +14,19 @@ from undercurrent.tables.files import MAX_BYTES, check_bytes
 
 SLOWEST_START_SECONDS = 30
 SLOWEST_BYTES_A_SECOND = 100_000
+_PACKINGS: dict[bytes, tuple[str, Any]] = {
+    rb"\x1f\x8b": ("gzip", gzip.open),
+    rb"BZh\d1AY&SY": ("bzip2", bz2.open),
+    rb"\xfd7zXZ": ("xz", lzma.open),
+}
 
 
 def unzipped(data: bytes, name: str, most: int = MAX_BYTES) -> tuple[bytes, str]:
-    if data.startswith(b"\x1f\x8b"):
-        with as_input_error(name, "gzip"):
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most + 1)
-        name = name.removesuffix(".gz")
+    for start, (kind, opened) in _PACKINGS.items():
+        if re.match(start, data):
+            with as_input_error(name, kind):
+                data = opened(io.BytesIO(data)).read(most + 1)
+            name = re.sub(r"\.(gz|bz2|xz)$", "", name)
     check_bytes(len(data), name, most)
     return data, name
 

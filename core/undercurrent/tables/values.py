@@ -17,9 +17,14 @@ MISSING = frozenset(
     | {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "<na>", "'--", "nat"}
     | {"[not available]", "[not applicable]", "[unknown]", "[not evaluated]", "[discrepancy]"}
 )
+# REDCap's missing-data codes. Some are real values elsewhere, so they count only beside the first.
+SURE_FLAVOURS = r"(.* \()?(NASK|ASKU|NAVU|MSK)\)?"
+NULL_FLAVOURS = r"(.* \()?(NASK|ASKU|NAVU|MSK|NI|INV|UNK|NAV|NA|NP|QS|QI|TRC|UNC|DER|PINF|NINF)\)?"
+LIKELY_CODES = (-9999, -999, -99, -88, -9, -1, 88, 99, 777, 888, 998, 999, 9998, 9999, 99999)
 YES = frozenset({"yes", "y", "true"})
 NO = frozenset({"no", "n", "false"})
 
+_DASHES = frozenset({"-", "--", "–", "—"})
 _GAPS = "[ '’\u00a0\u202f]"
 _EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a thousand or just over one
 
@@ -47,9 +52,26 @@ def without_missing(text: pd.Series, codes: Collection[str] = ()) -> pd.Series:
     def blank(distinct: pd.Series) -> pd.Series:
         lower = distinct.str.lower()
         whole = lower.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-        return distinct.mask(lower.isin(spellings) | whole.isin(spellings))
+        ours = spellings - _DASHES if distinct.isin(["+", "++", "+++"]).any() else spellings
+        if distinct.str.fullmatch(SURE_FLAVOURS).any():
+            distinct = distinct.mask(distinct.str.fullmatch(NULL_FLAVOURS))
+        return distinct.mask(lower.isin(ours) | whole.isin(ours))
 
     return by_distinct(text, blank)
+
+
+def likely_codes(numbers: pd.Series) -> pd.Series:
+    """Where a value is one that databases use for missing, and lies far from all the others."""
+    return far_from_the_rest(numbers, numbers.isin(LIKELY_CODES))
+
+
+def far_from_the_rest(numbers: pd.Series, suspect: pd.Series) -> pd.Series:
+    others = numbers[~suspect].dropna()
+    if others.nunique() < 2:
+        return suspect & (numbers.abs() > 1) & (len(others) > 0)
+    low, high = others.min(), others.max()
+    below = (numbers < low - (high - low)) | ((low >= 0) & (numbers <= -9))
+    return suspect & (below | (numbers > high + (high - low)))
 
 
 def decimal_mark(text: pd.Series) -> DecimalMark | None:

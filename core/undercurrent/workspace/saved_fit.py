@@ -110,4 +110,5 @@ def write_posterior(path: Path, fit: Fit) -> None:
     trace = fit.trace.copy()
     trace.attrs = trace.attrs | attributes
     with atomically(path) as temporary:
-        trace.to_netcdf(temporary, engine="h5netcdf")
+        # HDF5 crashes the process if the disk fills under it, so it writes to memory.
+        temporary.write_bytes(trace.to_netcdf(engine="h5netcdf"))

@@ -34,7 +34,7 @@ def show(desk: Desk) -> None:
         st.session_state["scored"] = upload.file_id, read_tables(upload.getvalue(), upload.name)
     sheets = {table.sheet: table for table in st.session_state["scored"][1]}
     sheet = st.selectbox("Sheet", sheets) if len(sheets) > 1 else next(iter(sheets))
-    said = st.session_state.setdefault(f"matches {upload.file_id} {id(desk.rbn)}", ([], []))
+    said = st.session_state.setdefault(desk.key(f"matches {upload.file_id}"), ([], []))
     try:
         scores = score_patients(
             desk.network, sheets[sheet], desk.outcome, chosen_from(desk.rbn, *said)

@@ -31,9 +31,7 @@ class Draft:
     outside: list[Table] = field(default_factory=list)
     start: Spec = field(default_factory=template)
     identifiers: dict[str, str] = field(default_factory=dict)
-    edits: list[Spec] = field(
-        default_factory=list
-    )  # each change; until there is one, `start` adapts
+    edits: list[Spec] = field(default_factory=list)  # until there is one, `start` adapts
     answers: dict[str, str] = field(default_factory=dict)
     remembered: Memory = field(default_factory=Memory)
 
@@ -55,7 +53,7 @@ class Draft:
 
     def answer(self, setting: str, value: str) -> None:
         """An answer about the tables is no reason to stop adapting the template to them."""
-        if self.edits:
+        if self.edits or setting == "missing":  # which names one of its variables
             self.adopt(self.spec.answered(setting, value))
         else:
             self.answers[setting] = value

@@ -6,6 +6,7 @@ from pages.shared.forecasting.draft import Draft
 from pages.shared.forecasting.mapping_form import range_choice
 from pages.shared.text import md
 from undercurrent.errors import Question
+from undercurrent.tables.table import name_rows
 
 MOST_BUTTONS = 8
 
@@ -44,6 +45,11 @@ def ask(draft: Draft, question: Question) -> None:
         else:
             for value, meaning in question.choices.items():
                 st.button(md(meaning), key=f"{key}_{value}", on_click=answer, args=(value,))
+        if question.rows:
+            skip = (*draft.mapping.skip, *question.rows)
+            st.button(
+                f"Leave out {name_rows(question.rows)}", on_click=lambda: draft.choose(skip=skip)
+            )
     if setting == "range":
         range_choice(draft, None)
     elif setting == "missing":

@@ -13,16 +13,17 @@ from undercurrent.ssm.scales import Response
 from undercurrent.words import listing
 
 
-def show_course(
-    loaded: Loaded, measure: Literal["score", "responders"], response: Response
-) -> None:
-    cohort = loaded.fit.cohort
-    observed = loaded.once(f"observed {response.name}", lambda: observed_course(cohort, response))
+def show_course(loaded: Loaded, response: Response | None = None) -> None:
+    """The share with that response, or else the mean score."""
+    cohort, mean = loaded.fit.cohort, response is None
+    observed = loaded.once(f"observed {response}", lambda: observed_course(cohort, response))
     modelled = loaded.once(
-        f"modelled {response.name}", lambda: modelled_course(cohort, loaded.forecasts, response)
+        f"modelled {response}", lambda: modelled_course(cohort, loaded.forecasts, response)
     )
-    mean = measure == "score"
-    title = f"Mean {cohort.study.scale.name} (points)" if mean else f"Patients with {response.name}"
+    measure: Literal["score", "responders"] = "score" if mean else "responders"
+    title = (
+        f"Patients with {response.name}" if response else f"Mean {cohort.study.scale.name} (points)"
+    )
     if mean and (missed := missed_times(observed, modelled)):
         st.info(
             f"The model's line misses the patients' average at {md(cohort.study.time_unit)} "

@@ -72,7 +72,7 @@ def column_choices(draft: Draft, table: Table, mapping: Mapping) -> None:
             resets={"step": None, "at": (), "unit": None},
         )
     with third:
-        fresh = {"range": None, "mcid": None, "better": "lower", "baseline": None}
+        fresh = {"range": None, "mcid": None, "better": None, "baseline": None}
         _select(
             draft,
             "Score",
@@ -84,21 +84,19 @@ def column_choices(draft: Draft, table: Table, mapping: Mapping) -> None:
 
 
 def range_choice(draft: Draft, known: tuple[float, float] | None) -> None:
-    with st.form(f"range_{known}_{draft.mapping.better}", border=False):
-        low, high, way, button = st.columns(4, vertical_alignment="bottom")
+    with st.form(f"range_{known}", border=False):
+        low, high, button = st.columns(3, vertical_alignment="bottom")
         lowest = low.number_input(
             "Lowest possible score", value=known[0] if known else 0.0, format="%g", step=1.0
         )
         highest = high.number_input(
             "Highest possible score", value=known and known[1], format="%g", step=1.0
         )
-        ways = ["lower", "higher"]
-        better = way.selectbox("Better scores are", ways, ways.index(draft.mapping.better))
         if button.form_submit_button("Set the range"):
             if highest is None or highest <= lowest:
                 st.error("Type a highest possible score that is above the lowest.")
                 return
-            draft.choose(range=(lowest, highest), better=better)
+            draft.choose(range=(lowest, highest))
             st.rerun()
 
 
@@ -125,13 +123,18 @@ def study_choices(draft: Draft, reading: Reading) -> None:
         _select(draft, "Arm", "arm", mapping.arm, arms, help=about)
 
     scale = study.scale
-    summary = f"{scale.low:g} to {scale.high:g}, {mapping.better} is better"
+    better = "higher" if scale.higher_is_better else "lower"
+    summary = f"{scale.low:g} to {scale.high:g}, {better} is better"
     with st.expander(
         md(f"More settings: {summary}, steps of {study.lasting(study.step)}"), key="more_settings"
     ):
         range_choice(draft, (scale.low, scale.high))
         mcid, unit, step = st.columns(3)
-        stop, baseline = st.columns(2)
+        way, stop, baseline = st.columns(3)
+        with way:
+            _select(
+                draft, "Better scores are", "better", better, {w: w for w in ("lower", "higher")}
+            )
         positive = {"min_value": 1e-6, "format": "%g", "step": 1.0}
         spare = {NONE: "None"} | {column: column for column in reading.unused}
         with mcid:

@@ -157,7 +157,11 @@ def show_forecast(
 
 def _chances(at: pd.Series, study: Study, history: History, change: float) -> None:
     scale = study.scale
-
+    if scale.higher_is_better is None:
+        st.caption(
+            "For chances of improvement, say whether lower or higher is better, and fit again."
+        )
+        return
     rows = [
         (response.name, at[chance_column(response.name)])
         for response in sorted(scale.responses, key=lambda response: response.share)

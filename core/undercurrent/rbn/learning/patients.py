@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from undercurrent.arrays import Floats
-from undercurrent.errors import InputError
+from undercurrent.errors import InputError, Question
 from undercurrent.rbn.learning.spec import MAX_STATES, Measure, Spec, check_spec
 from undercurrent.rbn.matching import UNOBSERVED
 from undercurrent.rbn.scoring import as_likelihoods
 from undercurrent.tables.merging import Merged
 from undercurrent.tables.survival import to_died
-from undercurrent.tables.values import spelling, to_categories, to_numbers
+from undercurrent.tables.values import likely_codes, spelling, to_categories, to_numbers
 from undercurrent.words import listing
 
 MIN_PATIENTS, MAX_PATIENTS = 10, 200_000
@@ -42,7 +42,9 @@ def gather(spec: Spec, merged: Merged, partial: bool = False) -> pd.DataFrame:
             elif not measure.is_categorical:
                 numbers = merged.numbers(column, spec.repeats)
                 codes = to_numbers(pd.Series(measure.unknown, dtype=str))
-                columns[key(name, i)] = numbers.mask(numbers.isin(codes))
+                columns[key(name, i)] = numbers = numbers.mask(numbers.isin(codes))
+                if not partial:
+                    _refuse_likely_codes(name, numbers, measure)
             else:
                 columns[key(name, i)] = to_categories(merged.text(column, spec.repeats))
     if survival := spec.survival:
@@ -67,6 +69,14 @@ def gather(spec: Spec, merged: Merged, partial: bool = False) -> pd.DataFrame:
             f"There are {len(table):,} patients. Learning takes {MIN_PATIENTS} to {MAX_PATIENTS:,}."
         )
     return table
+
+
+def _refuse_likely_codes(name: str, numbers: pd.Series, measure: Measure) -> None:
+    for patient, number in numbers[likely_codes(numbers)].items():
+        if f"not {(code := f'{number:g}')}" not in measure.unknown:
+            asked = f"{numbers.name} is {code} for {patient}, far from every other value."
+            choices = {f"{name}={code}": "It means unknown", f"{name}=not {code}": "It is real"}
+            raise Question(asked, "missing", choices)
 
 
 def settle(spec: Spec, table: pd.DataFrame) -> Spec:
@@ -111,7 +121,9 @@ def _within_follow_up(spec: Spec, table: pd.DataFrame) -> Spec:
     years = [year for year in survival.years if year <= reach]
     years = years or [year for year in SHORT_YEARS if year <= reach][-1:]
     longest = times.max() / YEARS[survival.unit]
-    unit = f"{survival.time} reaches {longest:.3g} {survival.unit}s"
+    unit = (
+        f"the longest follow-up, in the column {survival.time}, is {longest:.3g} {survival.unit}s"
+    )
     unit += ". Check that it is not in years." if longest < 40 and survival.unit != "year" else "."
     if not years:
         raise InputError(f"The follow-up is too short to state any survival: {unit}")

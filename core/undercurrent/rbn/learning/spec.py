@@ -139,6 +139,16 @@ class Spec(Frozen):
         """With the answer to a `Question` about its tables."""
         if setting == "death":
             return self.changed(survival=self.survival and dict(self.survival) | {"death": value})
+        if setting == "missing":
+            name, _, code = value.rpartition("=")
+            if name not in self.variables:
+                raise InputError(
+                    f"Write {value} as VARIABLE=code, for one of {listing(self.variables)}."
+                )
+            measure = dict(self.variables[name]) | {
+                "unknown": (*self.variables[name].unknown, code)
+            }
+            return self.changed(variables=self.variables | {name: measure})
         if setting == "outside death":
             return self.changed(outside=dict(self.outside) | {"death": value})
         return self.changed(**{setting: value})

@@ -72,10 +72,11 @@ def _columns(forecast: Forecast, scale: Scale, baseline: float, change: float) -
         chance_column(response.name): responded(scale, response, baseline, recorded)
         for response in scale.responses
     }
-    gained = improvement(scale, baseline, recorded)
     columns |= {name: happened.mean(axis=1) for name, happened in events.items()}
-    columns[IMPROVED] = (gained >= change - TOLERANCE).mean(axis=1)
-    columns[WORSENED] = (gained <= TOLERANCE - change).mean(axis=1)
+    if scale.higher_is_better is not None:
+        gained = improvement(scale, baseline, recorded)
+        columns[IMPROVED] = (gained >= change - TOLERANCE).mean(axis=1)
+        columns[WORSENED] = (gained <= TOLERANCE - change).mean(axis=1)
     reached = [(recorded >= band.lowest - TOLERANCE).mean(axis=1) for band in scale.bands]
     for band, (at_least, beyond) in zip(
         scale.bands, pairwise([*reached, np.zeros(1)]), strict=True
@@ -127,7 +128,7 @@ def flagged(fit: Fit, forecasts: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def observed_course(cohort: Cohort, response: Response) -> pd.DataFrame:
+def observed_course(cohort: Cohort, response: Response | None = None) -> pd.DataFrame:
     """By arm and step: patients seen, their mean score with its standard error, and responders.
 
     For this summary alone, a visit off the grid counts at the nearest step.
@@ -139,7 +140,9 @@ def observed_course(cohort: Cohort, response: Response) -> pd.DataFrame:
         arm=visits["patient"].map(cohort.arms),
         time=times,
         distance=abs(visits["time"] - times),
-        responded=responded(study.scale, response, baseline, visits["score"]),
+        responded=responded(study.scale, response, baseline, visits["score"])
+        if response
+        else np.nan,
     )
     nearest = nearest.sort_values("distance", kind="stable").drop_duplicates(["patient", "time"])
     return nearest.groupby(["arm", "time"], as_index=False).agg(
@@ -150,11 +153,14 @@ def observed_course(cohort: Cohort, response: Response) -> pd.DataFrame:
     )
 
 
-def modelled_course(cohort: Cohort, forecasts: pd.DataFrame, response: Response) -> pd.DataFrame:
+def modelled_course(
+    cohort: Cohort, forecasts: pd.DataFrame, response: Response | None = None
+) -> pd.DataFrame:
     """By arm and step: the model's mean score and share of responders, counting those who left."""
     by_arm = forecasts.assign(arm=forecasts["patient"].map(cohort.arms))
+    responders = {"responders": (chance_column(response.name), "mean")} if response else {}
     return by_arm.groupby(["arm", "time"], as_index=False).agg(
-        score=("score_mean", "mean"), responders=(chance_column(response.name), "mean")
+        score=("score_mean", "mean"), **responders
     )
 
 

@@ -39,6 +39,7 @@ _PERSONAL = re.compile(
     "^name$|(first|last|sur|given|family|full|patient|contact|middle)name|initials|e?mail|phone"
     "|address|postcode|zipcode|birth|^dob$|^born$|brthdt|^mrn$|^ssn$|nhs(no|number)"
 )
+_CHANGE = re.compile(r"(?i)[%Δ∆]|(?<![a-z])(change|p?chg|delta|pct|percent\w*|improve\w*)(?![a-z])")
 _AFTERWARDS = re.compile(
     r"(?i)(?<![a-z])(change|p?chg|delta|respon(se|der|ded)|remission|improve\w*|miss|drop.?out"
     r"|final|last|end|complete[dr]?|discon\w*|withdr\w*)(?![a-z])"
@@ -105,6 +106,13 @@ def guess_score(table: Table, patient: tuple[str, ...], time: str) -> str:
         candidates = [
             c for c in columns if changing[c] and mostly_numeric(table.numbers([c])[c][:2000])
         ]
+        if len(candidates) == 1 and _CHANGE.search(column := candidates[0]):
+            asked = (
+                f"{column} looks like a change or a percentage. A forecast needs the score itself."
+            )
+            raise Question(
+                asked, "score", {name: name for name in dict.fromkeys([column, *columns])}
+            )
     return the_one("score", candidates, columns)
 
 

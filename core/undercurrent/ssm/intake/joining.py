@@ -6,7 +6,8 @@ import pandas as pd
 
 from undercurrent.errors import InputError, Question
 from undercurrent.ssm.intake.columns import guess_patient
-from undercurrent.ssm.intake.patients import joined_key, loosely, steady_columns
+from undercurrent.ssm.intake.patients import joined_key, steady_columns
+from undercurrent.ssm.intake.slips import loosely
 from undercurrent.tables.table import Note, Table, plain
 from undercurrent.words import listing
 
@@ -27,7 +28,7 @@ def join_baseline(table: Table, other: Table, key: tuple[str, ...], patients: pd
         )
     taken = {plain(column) for column in (*table.columns, *their_key)}
     new = [column for column in other.columns if plain(column) not in taken]
-    steady = steady_columns(other.cells[new], theirs)
+    steady, slips = steady_columns(other.cells[new], theirs)
     values = other.cells[steady].groupby(theirs).first().reindex(patients).set_axis(patients.index)
     remarks = {
         f"Not in {other.name}, so its columns count as missing": lacking,
@@ -42,7 +43,7 @@ def join_baseline(table: Table, other: Table, key: tuple[str, ...], patients: pd
     notes = [Note(f"{what}: {listing(names)}") for what, names in remarks.items() if len(names)]
     cells = pd.concat([table.cells, values], axis=1)
     return replace(
-        table, cells=cells, notes=table.notes + notes, labels=other.labels | table.labels
+        table, cells=cells, notes=table.notes + notes + slips, labels=other.labels | table.labels
     )
 
 

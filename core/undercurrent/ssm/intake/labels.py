@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from undercurrent.tables.table import unaccented
+
 UNIT_WORDS = {
     "hour": "hours?|hrs?|h",
     "day": "days?|d",
@@ -41,7 +43,9 @@ def label_times(labels: Iterable[str]) -> dict[str, LabelTime | None]:
     # In 'week-4' the hyphen joins. Beside 'Week 4', it is a minus.
     minus = any(re.search(r"(?i)[a-z] \d", label) for label in labels)
     found = {
-        label: _label_time(re.sub(r"(?<=[a-z])-(?=\d)", " -" if minus else " ", label.lower()))
+        label: _label_time(
+            re.sub(r"(?<=[a-z])-(?=\d)", " -" if minus else " ", unaccented(label).lower())
+        )
         for label in labels
     }
     rests = {time.rest for time in found.values() if time and not time.is_baseline}

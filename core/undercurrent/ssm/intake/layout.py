@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from undercurrent.errors import InputError, Question
+from undercurrent.ssm.intake.codes import score_codes
 from undercurrent.ssm.intake.columns import guess_score, guess_time, time_candidates
 from undercurrent.ssm.intake.mapping import Mapping
 from undercurrent.ssm.intake.wide import Family, choose_family, dates_beside, families
@@ -26,6 +27,7 @@ class Layout:
     mapping: Mapping
     columns: list[str]  # those that it used
     notes: list[Note]
+    erased: pd.Series  # the scores that the user's missing codes took out
     wide: bool = False
 
 
@@ -50,15 +52,17 @@ def find_layout(table: Table, mapping: Mapping, patients: pd.Series) -> Layout:
     label = table.labels.get(score, score)
     name = (
         label
-        if plain(score) == "aval" or (known_scale(label) and not known_scale(score))
+        if re.fullmatch("aval|..stresn", plain(score))
+        or (known_scale(label) and not known_scale(score))
         else score
     )
-    scores = without_missing(table.numbers([score])[score], mapping.missing).rename(name)
+    written = without_missing(table.numbers([score])[score]).rename(name)
+    scores = without_missing(written, score_codes(mapping, score, name))
     times = without_missing(table.cells[time])
     notes = Note.about("Left out rows with no score", scores.index[scores.isna()])
     notes += Note.about("Left out scores with no time", scores.index[scores.notna() & times.isna()])
     filled = mapping.model_copy(update={"time": time, "score": score})
-    return Layout(times, scores, filled, [time, score], notes)
+    return Layout(times, scores, filled, [time, score], notes, written[scores.isna()].dropna())
 
 
 def _wide(table: Table, mapping: Mapping, family: Family) -> Layout:
@@ -79,7 +83,7 @@ def _wide(table: Table, mapping: Mapping, family: Family) -> Layout:
     untimed = [c for c in table.columns if c not in columns and plain(family.name) in plain(c)]
     if untimed:
         notes.append(Note(f"Left out columns with no fixed time: {listing(untimed)}"))
-    measured = without_missing(scores, mapping.missing)
+    measured = without_missing(scores, score_codes(mapping, family.name, *family.labels))
     notes += Note.about(
         "Took a missing code as a missed visit", scores.index[scores.notna() & measured.isna()]
     )
@@ -89,6 +93,7 @@ def _wide(table: Table, mapping: Mapping, family: Family) -> Layout:
         mapping.model_copy(update={"score": family.name}),
         columns + untimed,
         notes,
+        scores[measured.isna().to_numpy()].dropna(),
         wide=True,
     )
 

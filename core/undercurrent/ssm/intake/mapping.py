@@ -10,7 +10,7 @@ from undercurrent.records import Frozen, parse_json
 from undercurrent.tables.dates import DateOrder
 from undercurrent.tables.values import DecimalMark
 
-HEADING = {"format": "undercurrent-mapping", "version": 1}
+HEADING = {"format": "undercurrent-mapping", "version": 2}
 
 
 class Mapping(Frozen):
@@ -30,26 +30,31 @@ class Mapping(Frozen):
     stop: str | None = None  # the column with the time at which a patient's series ends
 
     range: tuple[float, float] | None = None
-    better: Literal["lower", "higher"] = "lower"
+    better: Literal["lower", "higher"] | None = None
     mcid: PositiveFloat | None = None
     unit: Literal["hour", "day", "week", "month", "year"] | None = None  # where the file has none
     step: PositiveFloat | None = None
 
-    missing: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # COLUMN=code, or a code for the score
     at: tuple[str, ...] = ()  # LABEL=time, or LABEL= to leave those visits out
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
     repeats: Literal["mean", "first", "last"] | None = None
     unnamed: Literal["above", "skip"] | None = None  # rows with a score but no patient
+    lookalikes: Literal["same", "different"] | None = None  # identifiers such as P03 and PO3
+    order: Literal["any"] | None = None  # of a patient's dates down the file
+    skip: tuple[int, ...] = ()  # rows of this one file, so they are never saved
 
 
 def mapping_to_json(mapping: Mapping) -> str:
-    content = HEADING | mapping.model_dump(exclude_defaults=True)
+    content = HEADING | mapping.model_dump(exclude_defaults=True, exclude={"skip"})
     return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
 
 
 def mapping_from_json(data: bytes) -> Mapping:
     content = parse_json(data, "The mapping")
-    if not isinstance(content, dict) or {key: content.pop(key, None) for key in HEADING} != HEADING:
+    heading = [content.pop(key, None) for key in HEADING] if isinstance(content, dict) else []
+    if heading not in ([HEADING["format"], 1], [*HEADING.values()]):
         raise InputError("This is not a saved mapping, or it is from a later Undercurrent.")
-    return Mapping.checked(content, "The saved mapping")
+    unsaid = {"better": "lower"} if heading[1] == 1 else {}  # which format 1 left out
+    return Mapping.checked(unsaid | content, "The saved mapping")

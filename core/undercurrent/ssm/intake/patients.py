@@ -5,11 +5,18 @@ import re
 import pandas as pd
 
 from undercurrent.errors import InputError, Question
+from undercurrent.ssm.intake.codes import covariate_codes, refuse_likely_codes
 from undercurrent.ssm.intake.columns import SITE_NAMES, guess_patient, named, time_candidates
 from undercurrent.ssm.intake.mapping import Mapping
-from undercurrent.ssm.intake.scores import read_numbers, refuse_likely_codes
+from undercurrent.ssm.intake.scores import read_numbers
 from undercurrent.tables.table import Note, Table, name_rows
-from undercurrent.tables.values import by_distinct, looks_numeric, to_categories, without_missing
+from undercurrent.tables.values import (
+    by_distinct,
+    looks_numeric,
+    spelling,
+    to_categories,
+    without_missing,
+)
 from undercurrent.words import listing
 
 KEY_JOINER = "/"
@@ -62,33 +69,6 @@ def read_patients(
     return joined_key(key.ffill()), Note.about("Took the patient from the row above", unnamed)
 
 
-def loosely(patients: pd.Series) -> pd.Series:
-    """Without letter case, or the zeros that a spreadsheet adds to a number or drops from it."""
-    return by_distinct(
-        patients, lambda ids: ids.str.lower().str.replace(r"^0*(\d+)(\.0+)?$", r"\1", regex=True)
-    )
-
-
-def unify_spellings(patients: pd.Series, times: pd.Series) -> tuple[pd.Series, list[Note]]:
-    """Take p01 for P01, and 7 for 007, unless both have the same visit and so are two people."""
-    loose = loosely(patients)
-    if loose.nunique() == patients.nunique():
-        return patients, []
-    rows = pd.DataFrame({"loose": loose, "patient": patients, "time": times})
-    sharing = rows.groupby(["loose", "time"])["patient"].nunique()
-    apart = loose.isin(sharing[sharing > 1].index.get_level_values("loose"))
-    counts = rows.value_counts(["loose", "patient"]).sort_index()
-    commonest = counts.sort_values(ascending=False, kind="stable").reset_index()
-    spelling = commonest.drop_duplicates("loose").set_index("loose")["patient"]
-    unified = patients.where(apart, loose.map(spelling))
-    changed = patients[(unified != patients) & patients.notna()]
-    what = f"Took {listing(changed.unique(), 4)} for other spellings of the same patients"
-    notes = Note.about(what, changed.index)
-    if apart.any():
-        notes.append(Note(f"Kept apart as different people: {listing(patients[apart].unique())}"))
-    return unified, notes
-
-
 def in_natural_order(patients: pd.Series) -> list[str]:
     """P2 before P10, whatever the order of the file."""
 
@@ -98,24 +78,28 @@ def in_natural_order(patients: pd.Series) -> list[str]:
     return sorted(patients.unique().tolist(), key=key)
 
 
-def steady_columns(cells: pd.DataFrame, patients: pd.Series) -> list[str]:
-    """The columns that have values, and never two for one patient."""
-    codes = pd.factorize(patients)[0]
-
-    def steady(text: pd.Series) -> bool:
-        values = by_distinct(without_missing(text), lambda distinct: distinct.str.lower())
-        pairs = pd.DataFrame({"patient": codes, "value": pd.factorize(values)[0]})
-        pairs = pairs[(pairs >= 0).all(axis=1)].drop_duplicates()
-        return len(pairs) > 0 and pairs["patient"].is_unique
-
-    return [str(column) for column, text in cells.items() if steady(text)]
+def steady_columns(cells: pd.DataFrame, patients: pd.Series) -> tuple[list[str], list[Note]]:
+    """The columns that have one value a patient, give or take what may be a typing slip."""
+    codes, steady, notes = pd.factorize(patients)[0], [], []
+    for column, text in cells.items():
+        values = by_distinct(without_missing(text), lambda distinct: distinct.map(spelling))
+        pairs = pd.DataFrame({"patient": codes, "value": pd.factorize(values)[0]}, cells.index)
+        pairs = pairs[(pairs >= 0).all(axis=1)]
+        distinct = pairs.drop_duplicates()
+        odd = distinct.index[distinct["patient"].duplicated()]
+        chances = pairs["patient"][pairs["patient"].duplicated()].nunique() if len(odd) else 0
+        if len(pairs) and len(odd) <= max(chances >= 4, chances // 20):
+            steady.append(str(column))
+            notes += Note.about(f"Check {column}, which is otherwise the same at each visit", odd)
+    return steady, notes
 
 
 def read_baseline(
     text: pd.Series, patients: pd.Series, times: pd.Series, late: pd.Series, mapping: Mapping
 ) -> tuple[pd.Series, list[Note]]:
     """One value a patient. If it changes, the last from the rows that are not `late`."""
-    written, text = without_missing(text), without_missing(text, mapping.missing)
+    written = without_missing(text)
+    text = without_missing(written, covariate_codes(mapping, written))
     notes = Note.about(
         f"Took a missing code in {text.name} as missing", text.index[written.notna() & text.isna()]
     )
@@ -145,10 +129,9 @@ def read_baseline(
         == early["time"].fillna(0).groupby(early["patient"]).transform("max")
     ]
     if len(torn := early[early.groupby("patient")["value"].transform("nunique") > 1]):
-        raise InputError(
-            f"{text.name} has two values for patient {torn['patient'].iloc[0]} at baseline "
-            f"({name_rows(torn.index[torn['patient'] == torn['patient'].iloc[0]])})."
-        )
+        rows = torn.index[torn["patient"] == (patient := torn["patient"].iloc[0])]
+        asked = f"{text.name} has two values for patient {patient} at baseline ({name_rows(rows)})."
+        raise Question(asked, "skip", rows=rows[1:])
     notes.append(Note(f"{text.name} changes over time, so only its value at baseline is used"))
     return early.groupby("patient")["value"].first(), notes
 

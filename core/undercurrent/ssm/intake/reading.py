@@ -9,6 +9,7 @@ import pandas as pd
 
 from undercurrent.errors import InputError, Question
 from undercurrent.ssm.cohort import Cohort, Study, check_patients
+from undercurrent.ssm.intake.codes import check_whose
 from undercurrent.ssm.intake.columns import (
     MAX_ARMS,
     guess_arm,
@@ -26,7 +27,7 @@ from undercurrent.ssm.intake.patients import (
     read_patients,
     steady_columns,
 )
-from undercurrent.ssm.intake.standards import apply_standard, keep_rows, without_summaries
+from undercurrent.ssm.intake.standards import measured_records, without_summaries
 from undercurrent.ssm.intake.times import usual_step
 from undercurrent.ssm.intake.visits import Visits, read_visits
 from undercurrent.ssm.intake.wide import choose_family, families
@@ -71,10 +72,14 @@ class Reading:
                 "range",
             )
 
+    def check_direction(self) -> None:
+        if (scale := self.as_read.study.scale).higher_is_better is None:
+            choices = {way: f"{way.capitalize()} is better" for way in ("lower", "higher")}
+            raise Question(f"Is a lower or a higher {scale.name} better?", "better", choices)
+
 
 def measured_rows(source: Source, mapping: Mapping) -> tuple[Table, Mapping]:
-    table = keep_rows(choose_sheet(source.sheets, mapping.sheet), mapping.where)
-    return apply_standard(table, mapping)
+    return measured_records(choose_sheet(source.sheets, mapping.sheet), mapping)
 
 
 def propose(table: Table, mapping: Mapping) -> tuple[Mapping, list[str]]:
@@ -100,6 +105,9 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
         raise InputError("No measured row is left in the file.")
     key, notes = patient_key(table, mapping)
     table = without_summaries(table, key)
+    if mapping.unnamed == "skip":
+        unnamed = table.cells[list(key)].isna().any(axis=1)
+        table = table.without(table.cells.index[unnamed], "rows with no patient")
     mark = mapping.decimal or table_decimal_mark(table.sample)
     mapping = mapping.model_copy(update={"patient": key, "decimal": mark})
     check_patients(table.cells[key[-1]].nunique())
@@ -111,7 +119,7 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
         table = join_baseline(table, other, key, patients)
 
     others = [column for column in table.columns if column not in (*key, *layout.columns)]
-    steady = steady_columns(table.cells[others], patients)
+    steady, slips = steady_columns(table.cells[others], patients)
     visits = read_visits(table, layout, patients, steady)
     stop = mapping.stop and table.column(mapping.stop)
     timed = (
@@ -134,6 +142,10 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
     if taken := [column for column in (*covariates, arm) if column and column not in others]:
         raise InputError(f"{listing(taken)} is already the patient, the time or the score.")
 
+    for column in (*covariates, *filter(None, [arm])):
+        check_whose(
+            mapping, layout.erased, table.cells[column], visits.scale.low, visits.scale.high
+        )
     order = pd.Index(in_natural_order(visits.table["patient"]), name="patient", dtype=str)
     baseline, remarks = _baseline(
         table, visits, [*covariates, *([arm] if arm else [])], order, mapping
@@ -163,7 +175,7 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
         Cohort(study, rows, baseline),
         visits.ranged,
         mapping.model_copy(update=filled),
-        table.notes + notes + layout.notes + naming + visits.notes + remarks,
+        table.notes + notes + layout.notes + naming + visits.notes + slips + remarks,
         offered,
         [column for column in others if column not in (*baseline, stop, visits.baseline)],
     )

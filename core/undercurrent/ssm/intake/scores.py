@@ -4,33 +4,12 @@ import numpy as np
 import pandas as pd
 
 from undercurrent.errors import InputError, Question
+from undercurrent.ssm.intake.codes import ask_if_missing, refuse_likely_codes
 from undercurrent.ssm.intake.mapping import Mapping
 from undercurrent.ssm.scales import Scale, known_scale
 from undercurrent.tables.table import Note, name_rows
 from undercurrent.tables.values import to_numbers
 from undercurrent.words import listing
-
-REAL = "not "  # among the missing codes, "not 99" says that 99 is none
-MISSING_CODES = (-9999, -999, -99, -88, -9, -1, 88, 99, 777, 888, 998, 999, 9998, 9999, 99999)
-
-
-def ask_if_missing(problem: str, text: pd.Series, fix: str = "") -> Question:
-    """`text` holds the cells that cannot be used as they stand."""
-    values = text.unique().tolist()
-    return Question(
-        f"{text.name} is {listing(values, 4)} in {name_rows(text.index)}, {problem}. "
-        f"Correct the file{fix}, or say that this means 'not measured'.",
-        "missing",
-        {value: f"{value} means not measured" for value in values[:4]},
-    )
-
-
-def refuse_likely_codes(text: pd.Series, numbers: pd.Series, mapping: Mapping) -> None:
-    real = [code.removeprefix(REAL) for code in mapping.missing if code.startswith(REAL)]
-    if len(suspects := text[likely_codes(numbers) & ~text.isin(real)]):
-        question = ask_if_missing("far from every other value", suspects)
-        question.choices[REAL + suspects.iloc[0]] = f"{suspects.iloc[0]} is a real value"
-        raise question
 
 
 def read_numbers(text: pd.Series, mapping: Mapping) -> pd.Series:
@@ -40,21 +19,11 @@ def read_numbers(text: pd.Series, mapping: Mapping) -> pd.Series:
     return numbers
 
 
-def likely_codes(numbers: pd.Series) -> pd.Series:
-    """Where a value is one that databases use for missing, and lies far from all the others."""
-    coded = numbers.isin(MISSING_CODES)
-    others = numbers[~coded].dropna()
-    if others.nunique() < 2:
-        return coded & (numbers.abs() > 1) & (len(others) > 0)
-    low, high = others.min(), others.max()
-    below = (numbers < low - (high - low)) | ((low >= 0) & (numbers <= -9))
-    return coded & (below | (numbers > high + (high - low)))
-
-
 def read_scale(text: pd.Series, scores: pd.Series, mapping: Mapping) -> tuple[Scale, bool]:
     """The scale, and whether its range is known. If it is not, it is that of the scores."""
     name = str(text.name)
     scale = known_scale(name)
+    better = mapping.better or (scale and "lower")  # as it is on every known scale
     if mapping.range and mapping.range[0] >= mapping.range[1]:
         raise InputError("The lowest possible score must be below the highest.")
     if scale and mapping.range not in (None, (scale.low, scale.high)):
@@ -68,9 +37,14 @@ def read_scale(text: pd.Series, scores: pd.Series, mapping: Mapping) -> tuple[Sc
         problem = f"outside its range of {scale.low:g} to {scale.high:g}"
         raise ask_if_missing(problem, outside, " or the range")
     refuse_likely_codes(text, scores, mapping)
-    if mapping.better == "higher":
+    if better == "higher":
         scale = Scale(**scale.model_dump(include={"name", "low", "high", "resolution"}))
-    changes = {"higher_is_better": mapping.better == "higher", "mcid": mapping.mcid or scale.mcid}
+    changes: dict[str, object] = {
+        "higher_is_better": better == "higher",
+        "mcid": mapping.mcid or scale.mcid,
+    }
+    if better is None:
+        changes |= {"higher_is_better": None, "responses": ()}
     return scale.model_copy(update=changes), ranged
 
 
@@ -96,6 +70,7 @@ def without_repeats(visits: pd.DataFrame, mapping: Mapping) -> tuple[pd.DataFram
                 "visits. If these are different people, add a second patient column.",
                 "repeats",
                 {"mean": "Average them", "first": "Keep the first", "last": "Keep the last"},
+                rows=first["row"][1:],
             )
         what = f"Took the {mapping.repeats} of different scores at one visit"
         notes += Note.about(what, conflicts["row"])

@@ -1,18 +1,24 @@
-"""Which rows are measurements, and what CDISC ADaM and REDCap exports say about themselves."""
+"""Which rows are measurements, and what CDISC and REDCap exports say about themselves."""
 
 import re
 from dataclasses import replace
 
+import pandas as pd
+
 from undercurrent.errors import InputError, Question
+from undercurrent.ssm.intake import cdisc
+from undercurrent.ssm.intake.columns import time_candidates
 from undercurrent.ssm.intake.mapping import Mapping
 from undercurrent.ssm.scales import known_scale
-from undercurrent.tables.table import Note, Table, plain
-from undercurrent.tables.values import to_categories
+from undercurrent.tables.table import Note, Table, name_rows, plain
+from undercurrent.tables.values import NULL_FLAVOURS, to_categories
 from undercurrent.words import listing
 
 REDCAP_ARM = "REDCap arm"
 _SUMMARY = r"(?i)(mean|average|median|sd|std|stdev|sem|totals?|sum|count|min|max)[.:]?"
-_MEASURE = "paramcd|test(name|code)?|measure|instrument|scale|variable|questionnaire|parameter"
+_MEASURE = (
+    "paramcd|..testcd|test(name|code)?|measure|instrument|scale|variable|questionnaire|parameter"
+)
 
 
 def keep_rows(table: Table, conditions: tuple[str, ...]) -> Table:
@@ -23,8 +29,7 @@ def keep_rows(table: Table, conditions: tuple[str, ...]) -> Table:
         kept = text.str.lower() == value.strip().lower()
         if not kept.any():
             raise InputError(f"{name} is never {value}. It is {listing(text.dropna().unique())}.")
-        notes = Note.about(f"Left out rows where {name} is not {value}", text.index[~kept])
-        table = replace(table, cells=table.cells[kept], notes=table.notes + notes)
+        table = table.without(text.index[~kept], f"rows where {name} is not {value}")
     return table
 
 
@@ -34,20 +39,23 @@ def without_summaries(table: Table, key: tuple[str, ...]) -> Table:
     summary = names.str.fullmatch(_SUMMARY, na=False)
     if not summary.any() or summary.all():
         return table
-    notes = Note.about(
-        f"Left out summaries: {listing(names[summary].unique())}", names.index[summary]
-    )
-    return replace(table, cells=table.cells[~summary], notes=table.notes + notes)
+    return table.without(names.index[summary], f"summaries: {listing(names[summary].unique())}")
 
 
 def _one_measure(table: Table, has: dict[str, str]) -> Table:
     """Where one column holds the values of several measures, name it for the chosen one."""
-    value = next((has[name] for name in ("aval", "value", "result", "score") if name in has), None)
-    code = next((column for name, column in has.items() if re.fullmatch(_MEASURE, name)), None)
+    plain_value = next((has[n] for n in ("aval", "value", "result", "score") if n in has), None)
+    value = cdisc.result_column(has) or plain_value
+    code = has.get("paramcd") or next((has[n] for n in has if re.fullmatch(_MEASURE, n)), None)
     if not value or not code or not table.cells[code].count():
         return table
     codes = to_categories(table.cells[code])
-    names = table.cells[has.get("param", code)].groupby(codes).first().fillna("")
+    names = (
+        table.cells[has.get("param") or has.get(plain(code).removesuffix("cd"), code)]
+        .groupby(codes)
+        .first()
+        .fillna("")
+    )
     if len(names) > 1:
         choices = {f"{code}={key}": name or key for key, name in names.items()}
         raise Question(
@@ -59,42 +67,54 @@ def _one_measure(table: Table, has: dict[str, str]) -> Table:
     )
 
 
-def apply_standard(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
-    """The rows that were measured, and the columns that the standard names."""
-    usual: dict[str, object]
+def measured_records(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
+    """The rows that were chosen and measured, and the columns that a standard names."""
+    usual: dict[str, object] = {}
     has = {plain(column): column for column in table.columns}
-    table = _one_measure(table, has)
-    if {"usubjid", "aval"} <= has.keys():
-        table = _adam_rows(table, has)
-        time = next((has[name] for name in ("ady", "avisit", "adt") if name in has), None)
-        usual = {"patient": (has["usubjid"],), "time": time, "score": has["aval"]}
-    elif (
-        time := has.get("redcapeventname")
-        or has.get("eventname")
-        or has.get("redcaprepeatinstance")
-    ):
-        arms = (
-            table.cells[time].str.extract(r"(?i)(arm[ _]\d+)", expand=False).str.replace("_", " ")
-        )
-        if arms.nunique() > 1:
-            table = replace(table, cells=table.cells.assign(**{REDCAP_ARM: arms}))
-        first = table.columns[0]
-        usual = {"patient": () if first == time else (first,), "time": time}
-    else:
-        return table, mapping
+    result = cdisc.result_column(has)
+    if strangers := sorted(set(mapping.skip) - set(table.cells.index)):
+        raise InputError(f"There is no {name_rows(strangers)} of data to leave out.")
+    table = table.without(pd.Index(mapping.skip).unique(), "as asked")
+    # An analysis flag is applied later, as the baseline record need not have it.
+    flags = [
+        c for c in mapping.where if result and re.fullmatch(f"{cdisc.ANALYSIS_FLAG}y", plain(c))
+    ]
+    table = _one_measure(keep_rows(table, tuple(c for c in mapping.where if c not in flags)), has)
+    if result:
+        flag = table.column(flags[-1].partition("=")[0]) if flags else None
+        table = cdisc.analysed_records(table, has, result, flag)
+        time = cdisc.time_column(table, has, result)
+        usual = {"patient": (has["usubjid"],), "time": time, "score": result}
+    elif has.keys() & {"recordid", "redcapeventname", "eventname", "redcaprepeatinstance"}:
+        table, usual = _redcap(table, has)
     unsaid = {field: value for field, value in usual.items() if not getattr(mapping, field)}
     return table, mapping.model_copy(update=unsaid)
 
 
-def _adam_rows(table: Table, has: dict[str, str]) -> Table:
-    cells, notes = table.cells, list(table.notes)
-    if kind := has.get("dtype"):
-        imputed = cells[kind].dropna()
-        what = f"Left out values that were imputed or derived ({listing(imputed.unique())})"
-        notes += Note.about(what, imputed.index)
-        cells = cells.drop(imputed.index)
-    if (flag := has.get("ablfl")) and (day := has.get("ady")):
-        early = cells.index[(cells[flag].str.upper() == "Y") & (cells[day] != "1")]
-        notes += Note.about("Counted the baseline record as day 1", early)
-        cells = cells.assign(**{day: cells[day].mask(cells.index.isin(early), "1")})
-    return replace(table, cells=cells, notes=notes)
+def _redcap(table: Table, has: dict[str, str]) -> tuple[Table, dict[str, object]]:
+    """Raw or with labels. The event is the time, unless an instrument repeats."""
+    cells, first, notes = table.cells, table.columns[0], list(table.notes)
+    event = has.get("redcapeventname") or has.get("eventname")
+    instance = has.get("redcaprepeatinstance") or has.get("repeatinstance")
+    for column in table.columns[1:]:
+        if (coded := cells[column].str.fullmatch(NULL_FLAVOURS, na=False)).any():
+            notes += Note.about(
+                f"Took REDCap's missing codes in {column} as missing", cells.index[coded]
+            )
+            cells = cells.assign(**{column: cells[column].mask(coded)})
+    if event:
+        arms = cells[event].str.extract(r"(?i)\(arm \d+: (.*)\)$|(arm[ _]\d+)").bfill(axis=1)[0]
+        cells = cells.assign(
+            **{event: cells[event].str.replace(r" \(Arm \d+: .*\)$", "", regex=True)}
+        )
+        if arms.nunique() > 1:
+            cells = cells.assign(**{REDCAP_ARM: arms.str.replace("_", " ").astype(str)})
+    table = replace(table, cells=cells, notes=notes)
+    time = event or instance
+    if not time:
+        return table, {}
+    if instance and (not event or (cells[instance].dropna() != "1").any()):
+        repeated = replace(table, cells=cells.dropna(subset=instance).dropna(axis=1, how="all"))
+        if found := time_candidates(repeated, (first, time, instance)):
+            time = found[0] if len(found) == 1 else None
+    return table, {"patient": () if first in (event, instance) else (first,), "time": time}

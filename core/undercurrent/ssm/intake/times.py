@@ -11,13 +11,16 @@ from undercurrent.errors import InputError, Question
 from undercurrent.ssm.intake.labels import UNIT_WORDS, LabelTime, label_times, word
 from undercurrent.ssm.intake.mapping import Mapping
 from undercurrent.tables.dates import looks_dated, to_dates
-from undercurrent.tables.table import Note
+from undercurrent.tables.table import Note, unaccented
 from undercurrent.tables.values import by_distinct, looks_numeric, to_numbers
 from undercurrent.words import listing
 
 DAYS_IN = {"hour": 1 / 24, "day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
 ROUND_STEPS = {"day": (1, 2, 3, 7, 14, 28, 56, 91, 182, 365), "week": (1 / 7, 1, 2, 4, 8, 13, 26)}
 
+_STUDY_DAY = re.compile(
+    r"(?i)(a|qs|lb|vs|rs|ft|eg|fa|oe|re|tr|pe)dy"
+)  # in CDISC, which starts on day 1
 _UNTIMED = re.compile(
     r"(?i)unscheduled|screening|early|termination|withdrawal|end.of.(treat|study)|^eo[ts]$"
 )
@@ -33,8 +36,8 @@ class Times:
 
 
 def unit_of(column: str) -> str | None:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()
-    spaced = {"ady": "day", "redcap_repeat_instance": "visit"}.get(spaced, spaced)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unaccented(column)).lower()
+    spaced = "day" if _STUDY_DAY.fullmatch(column) else re.sub(".*repeat.instance", "visit", spaced)
     found = (u for u, words in UNIT_WORDS.items() if u in spaced or re.search(word(words), spaced))
     return next(found, None)
 
@@ -58,7 +61,7 @@ def read_times(
     if "date" in column.lower() and numbers.min() > 10_000:  # a spreadsheet's count of days
         return Times(np.floor(numbers), "week", [], calendar=True)
     since = re.search("(?i)^rel|since|from|after", column)
-    origin = 1.0 if column.upper() == "ADY" else 0.0 if since else None
+    origin = 1.0 if _STUDY_DAY.fullmatch(column) else 0.0 if since else None
     return Times(numbers.round(9), unit or "time", [], origin=origin)
 
 
@@ -110,7 +113,8 @@ def _read_labels(
 def _refuse_unread(text: pd.Series, values: pd.Series, what: str) -> None:
     unread = text[values.isna().to_numpy() & text.notna().to_numpy()]
     if len(unread):
-        raise InputError(f"{text.name} is {unread.iloc[0]} in row {unread.index[0]}, not {what}.")
+        asked = f"{text.name} is {unread.iloc[0]} in row {unread.index[0]}, not {what}."
+        raise Question(asked, "skip", rows=unread.index)
 
 
 def from_baseline(

@@ -5,16 +5,14 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from undercurrent.errors import InputError
+from undercurrent.ssm.intake.codes import covariate_codes, score_codes
 from undercurrent.ssm.intake.layout import Layout, baseline_column
-from undercurrent.ssm.intake.patients import unify_spellings
 from undercurrent.ssm.intake.scores import read_numbers, read_scale, without_repeats
+from undercurrent.ssm.intake.slips import check_date_order, unify_spellings, unusual_visits
 from undercurrent.ssm.intake.times import Times, from_baseline, read_times
 from undercurrent.ssm.scales import Scale
 from undercurrent.tables.table import Note, Table
 from undercurrent.tables.values import without_missing
-from undercurrent.words import listing
-
-LONG_FOLLOW_UP = 4  # times the usual, which may be a mistyped year
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +36,7 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     times, stops = _times_and_stops(table, layout)
     row_times = pd.Series(float("nan"), patients.index) if layout.wide else times.values
     patients, spelling = unify_spellings(
-        patients, row_times.fillna(0) if layout.wide else row_times
+        patients, row_times.fillna(0) if layout.wide else row_times, mapping
     )
     visits = pd.DataFrame(
         {"patient": patients.loc[layout.score.index], "time": times.values, "text": layout.score}
@@ -46,6 +44,9 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     notes = times.notes + spelling
     notes += Note.about("Left out scores with no patient", visits.index[visits["patient"].isna()])
     visits = visits.dropna()
+    if times.calendar and not mapping.order:
+        kept = layout.score.notna() & times.values.notna() & layout.score.index.isin(visits.index)
+        check_date_order(visits, layout.time[kept.to_numpy()])
 
     first_day = times.origin or 0.0
     lacking = visits.groupby("patient")["time"].min() > first_day
@@ -53,7 +54,7 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     if not times.calendar and (mapping.baseline or lacking.mean() > 0.5):
         column = baseline_column(table, layout, steady)
     if column:
-        text = without_missing(table.cells[column], mapping.missing)
+        text = without_missing(table.cells[column], score_codes(mapping, column, layout.score.name))
         extra = pd.DataFrame({"patient": patients, "time": first_day, "text": text}).dropna()
         extra = extra[extra["patient"].map(lacking).ne(False)].drop_duplicates("patient")
         visits, times = pd.concat([extra, visits]), replace(times, origin=first_day)
@@ -78,14 +79,7 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     # Where all share one baseline, a value from a patient's later first visit is not from it.
     first = clock[visits.index] - (visits["time"] - start) * (7 if times.calendar else 1)
     late = row_times > patients.map(first.groupby(visits["patient"]).first()) + 1e-6
-    notes += repeats + shifted
-    lengths = visits.groupby("patient")["time"].max() - start
-    unusual = lengths.index[lengths > LONG_FOLLOW_UP * lengths[lengths > 0].quantile(0.75, "lower")]
-    far = visits[visits["patient"].isin(unusual)]
-    what = (
-        f"Check the times of {listing(far['patient'].unique())}, followed far longer than the rest"
-    )
-    notes += Note.about(what, far["row"])
+    notes += repeats + shifted + unusual_visits(visits, start)
     if times.unit == "visit":
         notes.append(Note("Time is a visit's number, so visits count as evenly spaced"))
     return Visits(
@@ -98,7 +92,8 @@ def _times_and_stops(table: Table, layout: Layout) -> tuple[Times, pd.Series | N
     mapping, count = layout.mapping, len(layout.time)
     if not mapping.stop:
         return read_times(layout.time, layout.score.notna().to_numpy(), mapping), None
-    stops = without_missing(table.cells[table.column(mapping.stop)], mapping.missing)
+    stops = table.cells[table.column(mapping.stop)]
+    stops = without_missing(stops, covariate_codes(mapping, stops))
     both = pd.concat([layout.time, stops]).rename(f"{layout.time.name} or {stops.name}")
     needed = pd.concat([layout.score, stops]).notna().to_numpy()
     times = read_times(both, needed, mapping, column=str(layout.time.name))

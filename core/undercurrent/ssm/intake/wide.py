@@ -70,7 +70,29 @@ def families(table: Table, taken: tuple[str, ...]) -> list[Family]:
         if len(labels) > 1 and mostly_numeric(table.numbers(list(labels))[:2000].stack()):
             stem = next(parts[column][0] for column in reversed(labels) if column in parts)
             found_families.append(Family(stem or UNNAMED, labels))
-    return found_families
+    timed = {plain(family.name) for family in found_families}
+    return found_families + [
+        Family(stem, labels)
+        for stem, labels in _starts_and_ends(columns).items()
+        if plain(stem) not in timed and mostly_numeric(table.numbers(list(labels))[:2000].stack())
+    ]
+
+
+def _starts_and_ends(columns: list[str]) -> dict[str, dict[str, str]]:
+    """start_EASI and end_EASI, or EASI_pre and EASI_post, as two visits."""
+    found: tuple[dict[str, tuple[str, str]], ...] = ({}, {})
+    for column in columns:
+        for side, words in zip(
+            found, ("start|begin|pre|before|baseline", "end|post|after|final"), strict=True
+        ):
+            if (stem := re.sub(f"(?i){word(words)}", "", column)) != column:
+                side[plain(stem)] = column, stem.strip(" _.-")
+    starts, ends = found
+    return {
+        stem or UNNAMED: {column: "visit 0", ends[key][0]: "visit 1"}
+        for key, (column, stem) in starts.items()
+        if key in ends
+    }
 
 
 def _is_bare(label: str) -> bool:
@@ -94,6 +116,9 @@ def dates_beside(table: Table, family: Family) -> list[str] | None:
         and (parts := split(column))
         and not looks_numeric(table.sample[column]).any()
     }
+    for stem, pair in _starts_and_ends(table.columns).items():
+        if plain(stem) == "date" and list(pair.values()) == list(family.labels.values()):
+            return list(pair)
     columns = [dated.get(plain(label), "") for label in family.labels.values()]
     numbered = all(
         re.fullmatch(r"(?i)(v|visit)?\W*_?\d+", label) for label in family.labels.values()

@@ -30,9 +30,12 @@ class DropOut:
             return f"{lead}: too few to tell whether scores had a part in it."
         if abs(self.gap) <= CLEAR * self.error:
             return f"{lead}. Their last scores were much like those of the patients who stayed."
-        doing = "better" if (self.gap > 0) == cohort.study.scale.higher_is_better else "worse"
+        higher_is_better = cohort.study.scale.higher_is_better
+        doing = "doing better" if (self.gap > 0) == higher_is_better else "doing worse"
+        if higher_is_better is None:
+            doing = "scoring higher" if self.gap > 0 else "scoring lower"
         return (
-            f"{lead}, and they were doing {doing} than those who stayed, by {abs(self.gap):.1f} "
+            f"{lead}, and they were {doing} than those who stayed, by {abs(self.gap):.1f} "
             f"points (standard error {self.error:.1f}). So the average of those still seen "
             "can mislead."
         )

@@ -1,0 +1,68 @@
+"""Values that mean 'not measured'. Each of the user's codes belongs to one column."""
+
+import pandas as pd
+
+from undercurrent.errors import Question
+from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.tables.table import name_rows, plain
+from undercurrent.tables.values import far_from_the_rest, likely_codes, looks_numeric, to_numbers
+from undercurrent.words import listing
+
+REAL = "not "  # among the missing codes, "not 99" says that 99 is none
+
+
+def stated_codes(mapping: Mapping, *names: object) -> tuple[list[str], list[str]]:
+    """Those given for the column with one of these names, and those that name no column."""
+    parts = [(plain(code.rpartition("=")[0]), code.rpartition("=")[2]) for code in mapping.missing]
+    placed = {code for column, code in parts if column}
+    ours = [code for column, code in parts if column in {plain(str(name)) for name in names} - {""}]
+    return ours, [code for column, code in parts if not column and code not in placed]
+
+
+def score_codes(mapping: Mapping, *names: object) -> list[str]:
+    return [code for codes in stated_codes(mapping, *names) for code in codes]
+
+
+def covariate_codes(mapping: Mapping, text: pd.Series) -> list[str]:
+    """A number that names no column counts here only if it could be no real value."""
+    ours, loose = stated_codes(mapping, text.name)
+    if not loose:
+        return ours
+    codes = pd.Series(loose, dtype=str)
+    values, numbers = to_numbers(text, mapping.decimal), to_numbers(codes, "point")
+    unreal = values[far_from_the_rest(values, values.isin(numbers.dropna()))]
+    is_text = not looks_numeric(text.dropna()).mean() > 0.5
+    return ours + codes[numbers.isna() | numbers.isin(unreal) | is_text].tolist()
+
+
+def ask_if_missing(problem: str, text: pd.Series, fix: str = "") -> Question:
+    """`text` holds the cells that cannot be used as they stand."""
+    values = text.unique().tolist()
+    return Question(
+        f"{text.name} is {listing(values, 4)} in {name_rows(text.index)}, {problem}. "
+        f"Correct the file{fix}, or say that this means 'not measured'.",
+        "missing",
+        {f"{text.name}={value}": f"{value} means not measured" for value in values[:4]},
+    )
+
+
+def refuse_likely_codes(text: pd.Series, numbers: pd.Series, mapping: Mapping) -> None:
+    real = [c.removeprefix(REAL) for c in score_codes(mapping, text.name) if c.startswith(REAL)]
+    if len(suspects := text[likely_codes(numbers) & ~text.isin(real)]):
+        question, value = ask_if_missing("far from every other value", suspects), suspects.iloc[0]
+        question.choices[f"{text.name}={REAL}{value}"] = f"{value} is a real value"
+        raise question
+
+
+def check_whose(
+    mapping: Mapping, erased: pd.Series, text: pd.Series, low: float, high: float
+) -> None:
+    """Ask about a code that this covariate needs, if it also `erased` possible scores."""
+    shared = (
+        set(stated_codes(mapping)[1]) & set(covariate_codes(mapping, text)) & set(text.dropna())
+    )
+    possible = erased[to_numbers(erased, mapping.decimal).between(low, high).to_numpy()]
+    for code in shared & set(possible):
+        choices = {f"{name}={code}": f"In {name}" for name in (text.name, erased.name)}
+        asked = f"{code} occurs in both {erased.name} and {text.name}. Where does it mean missing?"
+        raise Question(asked, "missing", choices)
