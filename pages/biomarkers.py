@@ -40,7 +40,7 @@ if not isinstance(fit.model, StateSpaceModel) or effects_at(times[-1]).empty:
     )
     if st.button("Choose covariates", type="primary"):
         address.switch_to("data")
-    st.stop()
+    address.stop()
 if (
     fit.covariates
     and not look.is_presenting()

@@ -96,7 +96,7 @@ draft = st.session_state.get("draft")
 st.file_uploader(
     md(f"Reading {draft.files[0][1]}. Upload another file to replace it.")
     if draft
-    else "Your file of visits: CSV, Excel, SPSS, Stata, SAS or Parquet",
+    else "Your file of visits: CSV, Excel, R, SPSS, Stata, SAS or Parquet",
     key="upload",
     on_change=take_upload,
 )
@@ -111,7 +111,7 @@ if draft is None:
         cohort = saved.cohort()
         headline(cohort)
         picture(cohort)
-    st.stop()
+    address.stop()
 
 reading = confirm(draft)
 with heading:

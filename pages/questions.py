@@ -29,9 +29,9 @@ with st.container(horizontal=True, vertical_alignment="center"):
     one_of(st.segmented_control, "Question", VIEWS, "question", label_visibility="collapsed")
     st.space("stretch")
     desk = Desk(opened, choose_outcome(opened))
-    if written := address.arrived_with("scenario"):
+    if (written := address.arrived_with("scenario")) is not None:
         with suppress(ValidationError):
-            desk.adopt(Scenario.model_validate_json(written))
+            desk.adopt(Scenario.model_validate_json(written or "{}"))
     edit_scenario(desk)
 scenario = desk.scenario.model_dump_json(exclude_defaults=True, exclude={"name"})
 address.hold(scenario=scenario != "{}" and scenario)

@@ -48,9 +48,9 @@ if saved is None:
         "later visit of those set aside from their earlier ones. Simpler methods get the same task."
     )
     st.button("Validate", type="primary", on_click=analyses.start, args=(loaded.saved, plan))
-    st.stop()
+    address.stop()
 if not analyses.is_ready(saved):
-    st.stop()
+    address.stop()
 
 analysis = saved.key
 

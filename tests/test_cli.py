@@ -147,7 +147,7 @@ def test_conflicting_tables_are_moved_only_when_asked(run):
         ("inspect nowhere.csv", "Cannot read nowhere.csv"),
         ("inspect simulated.csv", "--score SCORAD"),
         ("inspect simulated.csv --score pain", "There is no column pain"),
-        ("inspect simulated.csv --score EASI --step 0", "step: Input should be greater than 0"),
+        ("inspect simulated.csv --score EASI --step 0", "step has to be above 0"),
         ("inspect simulated.csv --score EASI --range 9 1", "must be below the highest"),
         ("fit simulated.csv --score age --out x", "--range LOW HIGH"),
         ("fit simulated.csv --score EASI --model other --out x", "flexible, paper"),
@@ -175,3 +175,51 @@ def test_help_loads_nothing_heavy():
         "import sys, undercurrent.cli; print({'pandas', 'numpy', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit summary.csv --score EASI --out .",
+        "inspect summary.csv --score EASI --save-mapping ./summary.csv",
+        "learn summary.csv --save-spec summary.csv --out net.json",
+        "export paper.json --out link.json",
+        "report paper.json --out paper.json",
+    ],
+)
+def test_no_output_replaces_an_input(run, line):
+    Path("summary.csv").write_bytes(trial_file())
+    run("export paper --out paper.json")
+    Path("link.json").symlink_to("paper.json")
+    before = {path: path.read_bytes() for path in Path().glob("*.*")}
+    code, _, err = run(line)
+    assert (code, "would replace an input" in err) == (2, True)
+    assert before == {path: path.read_bytes() for path in Path().glob("*.*")}
+
+
+def test_validate_spares_a_fits_files_and_reaches_a_fit_of_an_earlier_version(run, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("undercurrent.workspace.saved_fit.model_version", lambda _: 2)
+        run("fit simulated.csv --score EASI --model rw --out both")
+    summary = Path("both/summary.csv").read_text()
+    run("validate simulated.csv --score EASI --models rw,uniform --folds 2 --out both")
+    assert (Path("both/summary.csv").read_text(), Path("both/validation.csv").exists()) == (
+        summary,
+        True,
+    )
+    run("report both --out report.html")
+    assert "a blind guess" in Path("report.html").read_text("utf-8")
+
+
+def test_a_full_disk_is_an_error_and_no_crash(run):
+    """A limit on a file's size fails a write as a full disk does."""
+    run("fit simulated.csv --score EASI --model rw --out first")
+    limit = "import resource, signal; signal.signal(signal.SIGXFSZ, signal.SIG_IGN); "
+    limit += "resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)); "
+    line = "fit simulated.csv --score EASI --model ar --out second"
+    script = f"{limit}from undercurrent.cli import main; main()"
+    ended = subprocess.run(
+        [sys.executable, "-c", script, *line.split()], capture_output=True, text=True
+    )
+    assert (ended.returncode, "Traceback" in ended.stderr) == (2, False)
+    assert "could not be saved" in ended.stderr

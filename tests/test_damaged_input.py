@@ -61,6 +61,9 @@ def answer_and_read(data, rng):
         try:
             reading = read_cohort(source, Mapping(**said))
         except Question as question:
+            if question.rows and (not question.choices or rng.random() < 0.5):
+                said["skip"] = (*said.get("skip", ()), *question.rows)
+                continue
             value, earlier = (
                 rng.choice(list(question.choices) or [""]),
                 getattr(Mapping(**said), question.setting),

@@ -64,6 +64,9 @@ def atomically(path: Path) -> Iterator[Path]:
             with temporary.open("rb+") as file:
                 os.fsync(file.fileno())
         temporary.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # and not the hidden one
+        raise
     finally:
         remove(temporary)
 

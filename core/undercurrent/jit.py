@@ -1,6 +1,8 @@
 """How the numerical code is compiled, and where the machine code is kept."""
 
 import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numba
@@ -13,7 +15,8 @@ _OPTIONS = {"fastmath": {"arcp", "contract", "nsz"}, "error_model": "numpy"}
 
 if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111
     # These libraries keep their caches in the home folder, unless told otherwise before import.
-    _CACHE, _FLAGS = home() / "cache", os.environ.get("PYTENSOR_FLAGS", "")
+    _FOR_NOW, _FLAGS = TemporaryDirectory(), os.environ.get("PYTENSOR_FLAGS", "")
+    _CACHE = (home() if os.environ.get("UNDERCURRENT_HOME") else Path(_FOR_NOW.name)) / "cache"
     os.environ["PYTENSOR_FLAGS"] = f"base_compiledir='{_CACHE.as_posix()}/pytensor',{_FLAGS}"
     os.environ.setdefault("MPLCONFIGDIR", str(_CACHE / "matplotlib"))
     numba.config.CACHE_DIR = os.environ.setdefault("NUMBA_CACHE_DIR", str(_CACHE / "numba"))

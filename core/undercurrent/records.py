@@ -42,7 +42,9 @@ class Frozen(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = map(_in_words, error.errors())
+            # A list is also called too short once its faulty items are set aside.
+            errors = [fault for fault in error.errors() if fault["type"] != "too_short"]
+            faults = map(_in_words, errors or error.errors())
             raise InputError(f"{what} cannot be used. {listing(faults, 3)}.") from error
 
 

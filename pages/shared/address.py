@@ -4,11 +4,20 @@ It never holds a patient's identifier, as addresses end up in histories and mess
 """
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
+
+
+class _Stop(BaseException):
+    pass
+
+
+def stop() -> NoReturn:
+    """End the page here. After `st.stop`, the address could no longer be written."""
+    raise _Stop
 
 
 @contextmanager
@@ -19,7 +28,8 @@ def followed() -> Iterator[None]:
         # A change of page empties the address, and changes no selection.
         st.session_state["arrival"] = dict.fromkeys(before if now and before else (), "") | now
     st.session_state.update(address=now, held={})
-    yield
+    with suppress(_Stop):
+        yield
     if (
         held := st.session_state["held"]
     ) != now:  # once, as each change is a step in the browser's history

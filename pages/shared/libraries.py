@@ -7,6 +7,8 @@ from threading import Event, Lock
 
 import streamlit as st
 
+from pages.shared import address
+
 DRAWING_SECONDS = 0.8
 
 _LOADING = Lock()  # two visitors' threads, importing at once, could each get half a package
@@ -33,4 +35,4 @@ def load_once_drawn() -> None:
 
     if not _loaded.is_set():
         wait(count())
-        st.stop()
+        address.stop()

@@ -123,3 +123,11 @@ def test_validate_judges_the_model_that_is_named():
     assert ",".join(scores) == "model,fold,patient,cutoff,time,observed,lpd,crps,lower90,upper90"
     assert scores["model"].unique().tolist() == ["ar", "rw", "uniform"]
     assert np.isfinite(scores["lpd"]).all()
+
+
+def test_a_misspelt_column_of_new_visits_is_refused(fit, caplog):
+    new = pd.DataFrame({"patient": ["new"], "week": 0, "EASI": 30, "age": 50})
+    with pytest.raises(uc.InputError, match="lack treatment, and have the unknown treatmnt"):
+        fit.forecast(visits=new.assign(treatmnt="methotrexate"))
+    fit.forecast(visits=new)
+    assert "lack treatment, which counts as missing" in caplog.text

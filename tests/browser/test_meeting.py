@@ -81,3 +81,18 @@ def test_a_bookmark_opens_its_view_on_a_fresh_server(browser, server, tmp_path):
         expect(other.locator("h3")).to_contain_text("Grade = 4 matters most")
         expect(other.locator(".js-plotly-plot").first).not_to_have_css("filter", "none")
         screenshot(other, "dark")
+
+
+def test_back_undoes_a_finding_and_an_empty_page_keeps_present_in_its_address(browser, tmp_path):
+    with Server(tmp_path) as fresh:
+        page = new_page(browser, f"{fresh.url}/questions?network=paper&presenting=1")
+        expect(page.locator("h3").first).to_contain_text("68%")
+        settle(page)
+        click_bar(page, "D", "d1")
+        expect(page.locator("h3").first).to_contain_text("57%")
+        settle(page)
+        page.go_back()
+        expect(page.locator("h3").first).not_to_contain_text("57%")
+        go_to(page, "Patients")
+        expect(page.get_by_text("There is no fit yet")).to_be_visible()
+        expect(page).to_have_url(f"{fresh.url}/patients?presenting=1")

@@ -1,7 +1,9 @@
 import pytest
 
+from pages.shared.building.variables import _numbers
 from tests.pages.driving import headline, labelled, press, shown, upload
 from tests.rbn.learning import simulated
+from undercurrent.errors import InputError
 from undercurrent.tables.export import to_csv
 
 
@@ -69,3 +71,13 @@ def test_an_edit_is_undone_or_saved_under_a_new_name(open_page):
     saved = app.selectbox(key="network").value
     levels = open_page("levels").selectbox(key="network").set_value(saved).run()
     assert "Changed by hand" in shown(levels.caption)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cuts"),
+    [("50,70", [50, 70]), ("50, 70", [50, 70]), ("50 70", [50, 70]), ("0,5; 1,5", [0.5, 1.5])],
+)
+def test_cuts_are_read_as_they_are_typed(typed, cuts):
+    assert _numbers(typed, "cuts") == cuts
+    with pytest.raises(InputError, match=r"1\.5 for one cut, or 1; 5 for two"):
+        _numbers("1,5", "cuts")

@@ -3,7 +3,10 @@ import re
 import pytest
 
 from tests.pages.driving import headline, labelled, press, shown, upload
-from tests.real_data import real_cohort
+from tests.pages.test_trust_pages import every_view
+from tests.real_data import real_cohort, real_file
+from undercurrent.api.visits import read_visits
+from undercurrent.report.sections import Contents, report
 from undercurrent.ssm.fit import Settings
 from undercurrent.workspace.jobs import Job
 from undercurrent.workspace.store import Workspace
@@ -45,9 +48,8 @@ def test_the_data_page_asks_what_the_file_leaves_open(open_page):
     assert "5, 7 in rows 2, 3" in shown(app.warning)
     assert "lowest and highest" in shown(press(app, "Average them").warning)
     labelled(app.number_input, "Highest").set_value(10)
-    assert (
-        headline(press(app, "Set the range")) == "visits: 2 patients, 4 itch scores, week 0 to 2."
-    )
+    assert "lower or a higher itch" in shown(press(app, "Set the range").warning)
+    assert headline(press(app, "Lower is")) == "visits: 2 patients, 4 itch scores, week 0 to 2."
     press(app, "Fit")
     assert Workspace().fits()[0].cohort().visits["score"].tolist() == [6, 3.5, 9, 4]
 
@@ -132,3 +134,32 @@ def test_home_reports_a_damaged_fit_and_deletes_it(open_page, trial):
     assert "is damaged" in shown(app.markdown)
     press(app, "Delete it")
     assert not list((Workspace().root / "fits").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "button", "counts"),
+    [
+        ("adam_average_baseline.csv", "", "2 patients, 6 EASI"),
+        ("adam_analysis_flag.csv", "", "2 patients, 5 EASI"),
+        ("sdtm_qs.csv", "", "2 patients, 6 POEM"),
+        ("redcap_repeats.csv", "", "week 0 to 26"),
+        ("redcap_labels.csv", "", "week 0 to 8"),
+        ("unit_row.csv", "", "3 patients, 9 EASI"),
+        ("code_in_one_column.csv", "85 means not", "4 patients, 11 EASI"),
+        ("mistyped_ids.csv", "Each pair is one", "8 patients, 24 EASI"),
+        ("mistyped_month.csv", "Leave out row 8", "6 patients, 23 EASI"),
+    ],
+)
+def test_each_question_about_an_export_has_a_button_that_leads_on(open_page, name, button, counts):
+    app = upload(open_page("data"), real_file(f"faults/{name}").read_bytes(), name)
+    assert counts in headline(press(app, button) if button else app)
+
+
+def test_a_fit_with_no_direction_opens_on_every_page(open_page, trial):
+    cohort = read_visits(trial.visits, range=(0, 72)).cohort
+    run(Job(saved := Workspace().request_fit(cohort, Settings())))
+    every_view(open_page("fit"))
+    assert "whether lower or higher" in shown((app := open_page("patients")).caption)
+    assert "the average score would be" in headline(on_tab(app, "All patients"))
+    assert not on_tab(app, "Course by arm").error
+    assert "patient no. 1 will" in report(Contents(saved, ["SIM01"]))

@@ -79,6 +79,17 @@ def test_a_table_of_patients_is_scored(paper):
     assert headline(paper) == "For 2 patients, the chance of B = b1 runs from 60% to 76%."
 
 
+def test_a_value_and_a_column_can_be_matched_by_hand(paper):
+    view(paper, "Many patients").file_uploader[1].upload("p.csv", b"id,T,x\n1,0,d1\n").run()
+    assert "T is 0 in row 2" in shown(paper.warning)
+    assert "from 76% to 76%" in headline(press(paper, "It means t0"))
+    labelled(paper.selectbox, "Read the variable").set_value("T").run()
+    press(paper, "Apply")
+    labelled(paper.selectbox, "Read the variable").set_value("D")
+    labelled(paper.selectbox, "from the column").set_value("x").run()
+    assert "from 57% to 57%" in headline(press(paper, "Apply"))
+
+
 @pytest.mark.parametrize("rbn", [sharing_rbn(0), sharing_rbn(1), many_mechanisms(30)])
 def test_every_view_of_an_uploaded_network(open_page, rbn):
     app, last = upload(open_page("questions"), to_json(rbn), "mine.json"), list(rbn.variables)[-1]

@@ -38,6 +38,15 @@ def peers_marginals(path, findings=None):
     return {name: inference.posterior(name).toarray() for name in source.names()}
 
 
+def pgmpys_marginals(path):
+    """pyAgrum takes the parents of an XDSL table in the opposite order to GeNIe."""
+    from pgmpy.inference import VariableElimination
+    from pgmpy.readwrite import XDSLReader
+
+    inference = VariableElimination(source := XDSLReader(str(path)).get_model())
+    return {name: inference.query([name], show_progress=False).values for name in source.nodes}
+
+
 @pytest.mark.parametrize("name", STANDARD)
 def test_marginals_match_pyagrum(name, tmp_path):
     network, data = standard(name), real_file(f"networks/{name}").read_bytes()
@@ -123,16 +132,22 @@ def test_ordinary_forms_keep_the_probabilities(seed):
 
 @pytest.mark.parametrize("kind", FORMATS)
 @pytest.mark.parametrize("rbn", [example_network("tcga-breast"), *map(brute.sharing_rbn, (0, 1))])
-def test_exported_files_give_the_same_marginals_in_pyagrum(rbn, kind, tmp_path):
+def test_exported_files_give_the_same_marginals_in_a_peer(rbn, kind, tmp_path):
     network, path = Network(rbn), tmp_path / f"network.{kind}"
     chosen = {name: rbn.variables[name].states[0] for name in rbn.network_variables}
     for assignment in (None, chosen):
         path.write_text(write_network(network, kind, assignment))
-        theirs, ours = peers_marginals(path), network.query(assignment).marginals
+        theirs = pgmpys_marginals(path) if kind == "xdsl" else peers_marginals(path)
+        ours, again = (
+            network.query(assignment).marginals,
+            Network(read_network(path.read_bytes(), path.name)).query().marginals,
+        )
         for name in flatten(rbn, assignment) if assignment else rbn.variables:
             expected = theirs[re.sub(r"\W+", "_", name)]
             assert list(ours[name].values())[: len(expected)] == pytest.approx(expected, abs=3e-6)
-        assert len(read_network(path.read_bytes(), path.name).variables) == len(theirs)
+        assert {name: pytest.approx(list(p.values()), abs=3e-6) for name, p in again.items()} == {
+            name: list(p) for name, p in theirs.items()
+        }
 
 
 @pytest.mark.parametrize("kind", FORMATS)

@@ -50,7 +50,7 @@ def coin_given(parent, name):
 FAULTS = {
     "top tables B 0 p b0": (0.3, "table of B in the top net sums to 1.1, not 1, where A = a0"),
     "top tables T 0 p": ({"t0": -1, "t1": 2}, "T in the top net has a negative probability"),
-    "top tables T 0 p t0": ("half", "top > tables > T > 0 > p > t0"),
+    "top tables T 0 p t0": ("half", "top > tables > T > 1 > p > t0"),
     "top tables B": (coin_given("A", "b")[:1], "no row for A = a1"),
     "top tables B 1 given A": ("a0", "two rows"),
     "top tables B 0 given A": ("a9", "unknown state. Use a0, a1"),

@@ -1,8 +1,9 @@
 import pytest
 
 from tests.rbn.building import ordinary
-from undercurrent.errors import InputError
+from undercurrent.errors import InputError, Question
 from undercurrent.examples.networks import example_network
+from undercurrent.rbn.matching import chosen_from
 from undercurrent.rbn.network import Network
 from undercurrent.rbn.outcome import Outcome
 from undercurrent.rbn.scoring import score_patients
@@ -48,3 +49,27 @@ def test_an_impossible_row_names_its_conflict_and_spares_the_rest():
 def test_a_table_that_does_not_fit_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         scored(text)
+
+
+def test_signs_tell_variables_apart():
+    coin = ([], [0.5, 0.5])
+    network = Network(ordinary({"CD4+": coin, "CD4-": coin, "Y": (["CD4+"], [[1, 0], [0, 1]])}))
+    scores = scored("id,cd4+\n1,yes\n", network, Outcome("Y", ("yes",)))
+    assert scores.matches.to_numpy().tolist() == [["CD4+", "cd4+", "yes", "yes", 1]]
+
+
+def test_codes_and_genes_are_not_cut_at_a_surrogates_thresholds_unless_asked():
+    network = Network(example_network("tcga-breast"))
+    table = read_table(b"id,Damage response,BRCA1\n1,1,-3\n2,0,1\n", "patients.csv")
+
+    def states(columns=(), values=()):
+        chosen = chosen_from(network.rbn, columns, values)
+        matches = score_patients(network, table, Outcome.of(network.rbn), chosen).matches
+        return matches.groupby("variable")["state"].agg(set).to_dict()
+
+    with pytest.raises(Question, match="looks like a code"):
+        states()
+    working, failing = network.rbn.states["Damage response"]
+    meanings = [f"Damage response:1={failing}", f"damage response:0={working}"]
+    assert states(values=meanings) == {"Damage response": {working, failing}}
+    assert list(states(["Damage response=", "Methylation=BRCA1"])) == ["Methylation"]

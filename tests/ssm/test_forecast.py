@@ -129,6 +129,25 @@ def test_the_flexible_models_earlier_view_is_that_of_a_refit(trial, flexible_fit
     assert_alike(Forecaster(flexible_fit).for_patient("SIM01", early), refit)
 
 
+@pytest.mark.parametrize("model", ["flexible", "paper"])
+def test_an_outlier_in_a_small_cohort_gets_the_forecast_of_a_refit(trial, model):
+    visits, settings = (
+        trial.visits[trial.visits["patient"] <= "SIM09"].copy(),
+        Settings(model=model),
+    )
+    hers = visits["patient"] == "SIM09"
+    visits.loc[hers, "score"] = np.resize([70.0, 5], hers.sum())
+    whole, without = (
+        trial.keeping(visits),
+        Forecaster(fit_cohort(trial.keeping(visits[~hers]), settings)),
+    )
+    history, given = whole.histories["SIM09"], whole.baseline.loc["SIM09"].to_dict()
+    [subject] = without.describe(whole.baseline[-1:])
+    assert without.forecast(history, None, subject, None).is_softened
+    refit = Forecaster(fit_cohort(whole, Settings(model=model, seed=2, draws=1500)))
+    assert_alike(without.for_new_patient(history, given), refit.for_patient("SIM09"))
+
+
 def test_a_forecast_does_not_depend_on_how_far_the_chart_goes(trial_fit):
     near, far = (
         Forecaster(trial_fit).for_patient("SIM01", times=np.arange(0.0, end, 2)) for end in (30, 90)

@@ -94,6 +94,6 @@ def test_death_is_read_where_the_column_says_so(name, values):
 
 @pytest.mark.parametrize("name", ["censorship", "status"])
 def test_otherwise_it_is_asked(name):
-    with pytest.raises(Question, match="Which means death"):
+    with pytest.raises(Question, match="Which count as deaths"):
         to_died(column := pd.Series(["1", "0"], name=name))
     assert to_died(column, "0").tolist() == [0, 1]

@@ -46,6 +46,8 @@ class FitKeywords(ReadKeywords, total=False):
 class FitResult:
     """A fitted model, from `uc.fit`. Scores are in points, and times in the table's unit.
 
+    Dates become weeks since each patient's first visit.
+
     >>> import undercurrent as uc
     >>> fit = uc.fit(uc.simulated_trial(), score="EASI")
     >>> fit.converged, fit.forecast("SIM01", times=[26, 28])["time"].tolist()
@@ -64,10 +66,10 @@ class FitResult:
         """The posterior's `mean`, `sd`, `ess_bulk` and `r_hat`, indexed by parameter."""
         return self.fit.summary.set_index("parameter")[["mean", "sd", "ess_bulk", "r_hat"]]
 
-    @naming_keywords()
     def forecast(
         self,
         patients: Patient | Iterable[Patient] | None = None,
+        *,
         visits: TableLike | None = None,
         times: float | Sequence[float] | None = None,
     ) -> pd.DataFrame:
@@ -84,15 +86,18 @@ class FitResult:
             (`latent_*`) and of the score that a visit would record (`score_*`); and the chance of
             each response and band (`p[...]`).
         """
+        if isinstance(patients, pd.DataFrame):
+            raise InputError("Pass a table of new visits as `visits`.")
         return self._forecast(self._cohort(visits), patients, times)
 
-    @naming_keywords()
     def plot(
         self, patient: Patient, visits: TableLike | None = None, time: float | None = None
     ) -> "go.Figure":
         """Her fan chart, with the forecast for `time` marked. `visits` are as for `forecast`."""
         from undercurrent.figures.fan import fan_chart
 
+        if np.ndim(patient) or isinstance(time, Iterable):
+            raise InputError("A chart is of one patient, and marks one time.")
         cohort, [name] = self._cohort(visits), texts(patient)
         time = usual_time(cohort) if time is None else time
         times = np.union1d(Forecaster(self.fit).grid(cohort.histories.get(name)), [time])
@@ -151,7 +156,8 @@ class FitResult:
         names = cohort.patients if patients is None else texts(patients)
         if patients is None and cohort is not fitted:
             names = [n for n in names if cohort.histories[n] != fitted.histories.get(n)]
-        times = None if times is None else np.atleast_1d(times)
+        if times is not None and (times := np.atleast_1d(times)).dtype.kind not in "iuf":
+            raise InputError(f"Times are numbers of {cohort.study.units}, as in the forecast.")
         return flagged(self.fit, cohort_outcomes(self.fit, unheard, cohort, names, times))
 
 

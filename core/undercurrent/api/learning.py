@@ -121,7 +121,7 @@ def learn_network(
 def _merged(tables: Tables, spec: Spec, encoding: str | None) -> Merged:
     sheets = []
     for place, table in enumerate(tables if isinstance(tables, list | tuple) else [tables], 1):
-        name = f"table {place}" if isinstance(table, pd.DataFrame) else None
+        name = None if isinstance(table, str | Path) else f"table {place}"
         try:
             sheets += tables_of(table, encoding, name)
         except InputError:

@@ -21,6 +21,7 @@ from undercurrent.rbn.model import ABSENT
 from undercurrent.rbn.network import Findings, Network, nearest_fit
 from undercurrent.rbn.prediction import completed
 from undercurrent.tables.files import read_bytes
+from undercurrent.tables.typed import cell_text
 from undercurrent.words import counted, listing
 
 if TYPE_CHECKING:
@@ -31,6 +32,14 @@ log = logging.getLogger(__name__)
 
 class Marginals(dict[str, pd.Series]):
     """For each variable, a Series of probabilities by state."""
+
+    def __missing__(self, typed: str) -> pd.Series:
+        matches = [
+            chances for name, chances in self.items() if name.casefold() == str(typed).casefold()
+        ]
+        if len(matches) != 1:
+            raise KeyError(f"There is no variable {typed}. There are: {listing(self, 30)}.")
+        return matches[0]
 
     def to_frame(self) -> pd.DataFrame:
         """The column `probability`, indexed by variable and state."""
@@ -147,5 +156,8 @@ def load_network(source: str | Path, nearest: bool = False) -> RecursiveNetwork:
 
 
 def _named(values: Mapping[str, Any] | None) -> dict[str, Any]:
-    """A state such as 1 or True is known by its text."""
-    return {k: v if isinstance(v, Mapping) else str(v) for k, v in dict(values or {}).items()}
+    """A state such as 1 or True is known by its text. A Series serves as a dict."""
+    if values is not None and not hasattr(values, "items"):
+        raise InputError(f"Give each variable's state in a dict, and not as {values!r}.")
+    pairs = () if values is None else values.items()
+    return {name: dict(v) if hasattr(v, "items") else cell_text(v) for name, v in pairs}

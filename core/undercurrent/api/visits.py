@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import pandas as pd
 
-from undercurrent.errors import InputError
+from undercurrent.errors import InputError, Question
 from undercurrent.ssm.cohort import Cohort
 from undercurrent.ssm.intake.mapping import Mapping, mapping_from_json
 from undercurrent.ssm.intake.reading import Reading, Source, read_cohort
@@ -115,10 +115,20 @@ def with_more_visits(reading: Reading, visits: TableLike) -> Cohort:
     ]
     if lacking := {column for column in needed if column in old.cells and column not in cells}:
         raise InputError(f"The new visits need the column {listing(sorted(map(str, lacking)))}.")
+    used = [column for column in (mapping.arm, *mapping.covariates) if column in old.cells]
+    if absent := listing(column for column in dict.fromkeys(used) if column not in cells):
+        if strangers := [column for column in cells if column not in old.cells]:
+            raise InputError(
+                f"The new visits lack {absent}, and have the unknown {listing(strangers)}."
+            )
+        log.warning(f"The new visits lack {absent}, which counts as missing for a new patient.")
     # The new rows come first, so that a message gives their numbers.
     both = pd.concat([cells, old.cells.set_axis(old.cells.index + cells.index.max())])
     table = replace(old, cells=both.reindex(columns=old.columns).astype(str), codes={})
-    more = read_cohort(Source([table], reading.source.joined), mapping)
+    try:
+        more = read_cohort(Source([table], reading.source.joined), mapping)
+    except Question as question:
+        raise InputError(f"With the new visits as the first rows, {question.asked}") from question
     for note in more.notes:
         if rows := tuple(row for row in note.rows if row <= cells.index.max()):
             log.warning(replace(note, rows=rows))

@@ -125,7 +125,7 @@ def validate(
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar() as listen:
         scores = uc.validate(cohort, detailed=True, progress=listen, **dict(settings), **dict(plan))
-    if fitted := Workspace().finished_fit(cohort, settings):  # for its report
+    for fitted in Workspace().finished_fits(cohort, settings):  # for its report
         SavedAnalysis.create(fitted, plan).finish({"scores": scores}, scores.attrs["left_out"])
     write_text(out / "scores.csv", to_csv(scores[metrics.SCORES]))
     write_text(out / "validation.csv", to_csv(metrics.summary(metrics.next_visits(scores), scale)))

@@ -48,7 +48,8 @@ def match_columns(rbn: RBN, table: Table, chosen: Chosen) -> dict[str, str]:
                 "column",
                 {f"{name}={column}": f"Use {column}" for column in like},
             )
-        found |= {name: column for column in like}
+        if like:
+            found[name] = like[0]
     return found
 
 

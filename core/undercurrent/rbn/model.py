@@ -16,6 +16,7 @@ from pydantic import Field
 from undercurrent.arrays import Floats
 from undercurrent.errors import InputError
 from undercurrent.records import Frozen
+from undercurrent.tables.values import spelling
 from undercurrent.words import listing
 
 type Arrow = tuple[str, str]  # cause, effect
@@ -204,6 +205,7 @@ def _choose(typed: str, names: list[str], problem: str) -> str:
     if typed in names:
         return typed
     matches = [name for name in names if name.casefold() == typed.strip().casefold()]
+    matches = matches or [name for name in names if spelling(name) == spelling(typed)]
     if len(matches) != 1:
         raise InputError(f"{problem}: {listing(names, 30)}.")
     return matches[0]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from undercurrent.arrays import Floats
+from undercurrent.errors import InputError
 from undercurrent.rbn.factors import within_net
 from undercurrent.rbn.network import Findings, Network
 from undercurrent.rbn.outcome import Outcome
@@ -54,6 +55,9 @@ class Gradients:
 def gradients(network: Network, findings: Findings, outcome: Outcome) -> Gradients:
     likelihoods = network.possible(outcome.apart_from(network.rbn, findings))
     given, log_given = network.engine.gradients(likelihoods)
+    if abs(log_given - network.engine.log_evidence(likelihoods)[0]) > 1e-6:
+        # The gradients lift zeros a little, and these findings are rarer still.
+        raise InputError("These findings conflict too sharply to tell what a change would do.")
     both, log_both = network.engine.gradients(likelihoods | network.likelihoods(outcome.finding))
     chance = float(np.exp(log_both - log_given))
     scaled = [chance * gradient for gradient in both]

@@ -49,7 +49,7 @@ def table_from_grid(name: str, grid: pd.DataFrame, widths: pd.Series | None = No
 def _starts_with_units(body: pd.DataFrame) -> bool:
     """Whether the first row has no number, and has words over two columns of numbers or dates."""
     top = body.iloc[:20, :200]
-    if top.iloc[0].astype(str).str.match(_NUMBER_START, na=False).any():
+    if len(top) < 3 or top.iloc[0].astype(str).str.match(_NUMBER_START, na=False).any():
         return False
     top = top.apply(without_missing)
     numbers = top[1:].apply(lambda column: column.str.match(_NUMBER_START, na=False).sum())

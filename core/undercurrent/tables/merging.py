@@ -26,7 +26,9 @@ from undercurrent.words import counted, listing
 type Repeats = Literal["first", "mean"]
 
 HEADINGS, ROW_NUMBERS = "(the headings)", "(row numbers)"
-_HOW_TO_CHOOSE = "Choose its column of patients, under the file's name or in `identifiers`."
+_HOW_TO_CHOOSE = (
+    "Choose its column of patients, under the file's name or in the spec's `identifiers`."
+)
 
 _PERSON = re.compile(r"(?i)patient|case|subject|participant|cell.?line")
 _IDENTIFIER = re.compile(

@@ -57,7 +57,7 @@ def tables_of(
     if isinstance(source, pd.DataFrame):
         return [read_frame(source, name or str(source.attrs.get("name", "The table")))]
     if not isinstance(source, str | Path):
-        raise InputError(f"A table is a pandas DataFrame or a path, not a {type(source).__name__}.")
+        raise InputError(f"A table is a pandas DataFrame or a path, not {type(source).__name__}.")
     path = Path(source).expanduser()
     tables = read_tables(read_bytes(path), path.name, encoding)
     return [replace(table, name=name or table.name) for table in tables]

@@ -47,7 +47,7 @@ def _plain_deaths(column: str, codes: list[str]) -> list[str]:
     if not unclear and len(set(causes.values())) <= 1:
         return list(causes)
     choices = {"|".join(causes): f"Only {listing(causes)}"} if causes else {}
-    if len(causes) > 1:
+    if len(set(causes.values())) > 1:
         choices |= {code: f"Only {code}, and other deaths are censored" for code in causes}
     choices |= {
         "|".join([*causes, code]): f"{code} means that the patient died" for code in unclear

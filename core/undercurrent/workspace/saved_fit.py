@@ -33,9 +33,15 @@ class Result(Frozen):
 
 
 def model_version(name: str) -> int:
-    """It changes with any code that the model's fit and forecasts depend on."""
-    shared = ("undercurrent.ssm.fitting", "undercurrent.ssm.forecast.outcomes")
-    return int(fingerprint(MODELS[name].__module__, *shared)[:12], 16)
+    """It changes with any code that the model's fit, forecasts and checks depend on."""
+    return int(
+        fingerprint(
+            MODELS[name].__module__,
+            "undercurrent.ssm.validation.checks",
+            "undercurrent.ssm.forecast.outcomes",
+        )[:12],
+        16,
+    )
 
 
 def cohort_key(cohort: Cohort, settings: Settings) -> str:

@@ -1,5 +1,7 @@
 """One user's saved work."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -7,6 +9,7 @@ from typing import Self
 
 import pandas as pd
 
+from undercurrent.errors import InputError
 from undercurrent.files import home, private_folder, sweep, write_text
 from undercurrent.rbn.json_format import MAX_BYTES, from_json, to_json
 from undercurrent.rbn.learning.spec import Spec
@@ -57,9 +60,14 @@ class Workspace:
         settings.covariates_for(cohort)  # refuses it now, and not in the worker
         return SavedFit.create(self.root / "fits", cohort, settings)
 
-    def finished_fit(self, cohort: Cohort, settings: Settings) -> SavedFit | None:
-        saved = SavedFit(self.root / "fits" / cohort_key(cohort, settings))
-        return saved if saved.is_finished else None
+    def finished_fits(self, cohort: Cohort, settings: Settings) -> Iterator[SavedFit]:
+        """Those of this request, whichever version made them."""
+        key = cohort_key(cohort, settings)
+        for saved in self.fits():
+            with suppress(InputError):
+                alike = saved.is_finished and saved.request.settings == settings
+                if alike and cohort_key(saved.cohort(), settings) == key:
+                    yield saved
 
     def fits(self) -> list[SavedFit]:
         """The most recently used first."""

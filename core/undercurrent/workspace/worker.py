@@ -58,6 +58,9 @@ def run(job: Job, listen: Listener = unheard) -> None:
             job.record(Status(state="queued"))  # in case it has been asked for again since
         except InputError as error:
             job.record(Status(state="failed", message=str(error)))
+        except OSError as error:  # as when the disk is full
+            message = f"The {job.saved.NOUN} could not be saved: {error.strerror}."
+            job.record(Status(state="failed", message=message))
         except Exception as error:
             logging.exception("The job %s failed", job.saved.key)
             message = f"The {job.saved.NOUN} failed: {error}".splitlines()[0]

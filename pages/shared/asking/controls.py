@@ -17,9 +17,9 @@ def choose_outcome(opened: Opened) -> Outcome:
     rbn, key = opened.rbn, f"outcome_{opened.key}"
     name = address.bind("outcome", key, rbn.variables, Outcome.of(rbn).variable)
     states_key, options = f"{key}_{name}", rbn.states[name]
-    places = (address.arrived_with("being") or "").split()
-    if asked := [state for place, state in enumerate(options) if str(place) in places]:
-        st.session_state[states_key] = asked
+    if (places := address.arrived_with("being")) is not None:
+        asked = [state for place, state in enumerate(options) if str(place) in places.split()]
+        st.session_state[states_key] = asked or list(Outcome.of(rbn, name).states)
     st.session_state.setdefault(states_key, list(Outcome.of(rbn, name).states))
     with st.popover("Outcome"):
         st.selectbox("The question is about", rbn.variables, key=key, persist_state="session")

@@ -29,7 +29,7 @@ def finished_fit() -> Loaded:
             if st.button("Open the simulated trial"):
                 open_trial()
                 st.rerun()
-        st.stop()
+        address.stop()
 
     if (draft := st.session_state.get("draft")) and not draft.fitted:
         st.caption(md(f"{draft.files[0][1]} is not fitted yet: press Fit on the Data page."))
@@ -41,7 +41,7 @@ def finished_fit() -> Loaded:
             again = saved.cohort(), request.settings
             show_error(damage)
             st.button("Fit again", type="primary", on_click=guarded(state.start_fit), args=again)
-            st.stop()
+            address.stop()
         address.hold(fit=saved.key)
         if not loaded.fit.convergence.converged:
             st.warning(md(loaded.fit.convergence.warning), icon=":material/warning:")
@@ -52,4 +52,4 @@ def finished_fit() -> Loaded:
         f"{md(request.study.title)}: {md(request.study.scale.name)}, {request.patients:,} patients"
     )
     jobs.show_wait(saved, "Fit again")
-    st.stop()
+    address.stop()

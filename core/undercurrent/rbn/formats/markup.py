@@ -1,5 +1,6 @@
 """GeNIe's XDSL, and XMLBIF 0.3. In both, the node's state changes fastest along a table."""
 
+import re
 from functools import partial
 from math import prod
 from xml.etree import ElementTree
@@ -16,7 +17,7 @@ _CONVERT = " In GeNIe, change its type to Chance - General, which keeps its prob
 
 
 def read_xdsl(text: str, nodes: Nodes) -> None:
-    root = _parsed(text)
+    root, is_backwards = _parsed(text), bool(re.search(r"<!--[^>]*created by pyAgrum", text[:500]))
     for node in root.findall("nodes/*"):
         name, states = node.get("id", ""), [state.get("id", "") for state in node.findall("state")]
         builders = {
@@ -29,7 +30,9 @@ def read_xdsl(text: str, nodes: Nodes) -> None:
         if node.tag not in builders:
             refuse_kind(name, node.tag, _CONVERT * (node.tag in ("noisyadder", "demorgan")))
         nodes.declare(name, states)
-        nodes.define(name, node.findtext("parents", "").split(), builders[node.tag])
+        parents = node.findtext("parents", "").split()
+        # In GeNIe's tables the last parent changes fastest. In pyAgrum's, the first does.
+        nodes.define(name, parents[::-1] if is_backwards else parents, builders[node.tag])
     for node in root.findall("extensions//node"):
         nodes.labels[node.get("id", "")] = " ".join(node.findtext("name", "").split())
 

@@ -3,11 +3,12 @@
 Given the population, patients are independent. So a refit in which one patient's visits differ
 is the stored posterior, reweighted by her likelihood now over her likelihood as she was fitted.
 That covers a new patient, an added visit, and the view from an earlier visit, whose later
-scores are thereby taken back out of the population too.
+scores are thereby taken back out of the population too. Where she is so unlike the cohort that
+too few draws would carry the weight, the refit is really made.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -15,13 +16,15 @@ import pandas as pd
 
 from undercurrent.arrays import Floats
 from undercurrent.errors import InputError
-from undercurrent.ssm.cohort import MAX_STEPS, NO_ARM, History, Study
+from undercurrent.ssm.cohort import MAX_STEPS, NO_ARM, Cohort, History, Study
 from undercurrent.ssm.covariates import design_matrix
 from undercurrent.ssm.fit import Fit
+from undercurrent.ssm.fitting import fit_cohort
 from undercurrent.ssm.models.common.draws import Forecast, Subject
 from undercurrent.words import listing
 
 FEWEST_STEPS_AHEAD = 6
+NEW_PATIENT = ""  # which no file can call anyone
 
 type Covariates = Mapping[str, float | str | None]
 
@@ -29,6 +32,7 @@ type Covariates = Mapping[str, float | str | None]
 @dataclass(frozen=True, eq=False)
 class Forecaster:
     fit: Fit
+    _refits: dict[str, Fit] = field(default_factory=dict)
 
     @cached_property
     def subjects(self) -> dict[str, Subject]:
@@ -59,8 +63,11 @@ class Forecaster:
         """A patient of the cohort. A `history` replaces the visits that she was fitted with."""
         if patient not in self.subjects:
             raise InputError(f"There is no patient {patient} in this fit.")
-        fitted = self.fit.cohort.histories[patient]
-        return self.forecast(history or fitted, fitted, self.subjects[patient], times)
+        cohort = self.fit.cohort
+        history = history or cohort.histories[patient]
+        return self.as_refitted(
+            cohort.baseline.loc[[patient]], history, self.subjects[patient], times
+        )
 
     def for_new_patient(
         self, history: History, covariates: Covariates | None = None, times: Floats | None = None
@@ -71,13 +78,31 @@ class Forecaster:
             raise InputError(
                 f"This fit has no {listing(unknown)}, but {listing(columns) or 'no covariate'}."
             )
-        [subject] = self.describe(pd.DataFrame([given]))
-        return self.forecast(history, None, subject, times)
+        [subject] = self.describe(baseline := pd.DataFrame([given], [NEW_PATIENT]))
+        return self.as_refitted(baseline, history, subject, times)
+
+    def as_refitted(
+        self, baseline: pd.DataFrame, history: History, subject: Subject, times: Floats | None
+    ) -> Forecast:
+        """What a fit with this history would forecast. `baseline` is her row, under her name."""
+        cohort, [patient] = self.fit.cohort, baseline.index
+        forecast = self.forecast(history, cohort.histories.get(patient), subject, times)
+        if not forecast.is_softened:
+            return forecast
+        hers = pd.DataFrame({"patient": patient, "time": history.times, "score": history.scores})
+        if (refit := self._refits.get(key := hers.to_csv() + baseline.to_csv())) is None:
+            visits = pd.concat([cohort.visits[cohort.visits["patient"] != patient], hers])
+            row = baseline.reindex(columns=cohort.baseline.columns).astype(cohort.baseline.dtypes)
+            everyone = pd.concat([cohort.baseline.drop(patient, errors="ignore"), row])
+            refit = fit_cohort(Cohort(cohort.study, visits, everyone), self.fit.settings)
+            self._refits.clear()  # the last is kept, as a page asks again at each click
+            self._refits[key] = refit
+        return Forecaster(refit).for_patient(patient, times=forecast.times)
 
     def forecast(
         self, history: History, fitted: History | None, subject: Subject, times: Floats | None
     ) -> Forecast:
-        """`fitted` holds her visits as this fit saw them, if it did."""
+        """By reweighting alone. `fitted` holds her visits as this fit saw them, if it did."""
         study = self.fit.cohort.study
         check_history(history, study)
         times = self.grid(history) if times is None else np.asarray(times, dtype=float)

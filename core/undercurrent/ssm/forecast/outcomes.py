@@ -111,6 +111,9 @@ def cohort_outcomes(
     def one(patient: str) -> dict[str, Floats]:
         history, fitted = cohort.histories[patient], fit.cohort.histories.get(patient)
         forecast = forecaster.forecast(history, fitted, subjects[patient], times)
+        if forecast.is_softened:
+            row = cohort.baseline.loc[[patient]]
+            forecast = forecaster.as_refitted(row, history, subjects[patient], times)
         return _columns(forecast, cohort.study.scale, history.scores[0], change)
 
     parts = list(each(one, patients, "Forecasting each patient", report, here=True))

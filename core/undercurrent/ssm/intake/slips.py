@@ -99,6 +99,8 @@ def unusual_visits(visits: pd.DataFrame, start: float) -> list[Note]:
     # How far a score is beyond both its neighbours. A fall from baseline is expected.
     beyond = np.fmin(rise.abs(), fall.abs()).where(rise.notna() & ~(rise * fall <= 0))
     span = visits["score"].max() - visits["score"].min()
-    wild = visits[beyond > max(WILD * rise.abs().median(), span / 3)]
+    wild = beyond > max(WILD * rise.abs().median(), span / 3)
+    after_a_wild_one = wild.groupby(visits["patient"]).shift(fill_value=False)
+    wild = visits[wild & ~after_a_wild_one]
     scores = listing((f"{v.score:g} of patient {v.patient}" for v in wild.itertuples()), 4)
     return notes + Note.about(f"Check {scores}, far from the scores beside it", wild["row"])

@@ -140,7 +140,7 @@ def from_baseline(
     if (seen == first).mean() > 0.5:  # rows are visits, so one with no score is a missed baseline
         first = np.fmin(first, seen)
     since = (time - first) / (7 if times.calendar else 1)
-    note = Note("Time is counted from each patient's first visit")
+    note = Note(f"Time is counted {'in weeks ' * times.calendar}from each patient's first visit")
     return visits.assign(time=since.round(9)), 0.0, [note]
 
 

@@ -32,6 +32,7 @@ class Forecast:
     latent: Floats  # may stray a little past the range
     score: Floats  # what a visit at that time would record
     below: Callable[[Floats], Floats]  # P(score < one value inside the range, for each time)
+    is_softened: bool = False  # whether too few posterior draws suited her to stand for a refit
 
     def log_density(self, scores: Floats, scale: Scale) -> Floats:
         """Of all that rounds to each score, so that a mass at 0 can be set against a density."""
@@ -41,12 +42,16 @@ class Forecast:
         return np.log(np.maximum(most - least, LEAST_CHANCE) / scale.grain)
 
 
+def evenly_spaced(posterior: xr.Dataset, count: int) -> np.ndarray:
+    return np.linspace(0, posterior.sizes["chain"] * posterior.sizes["draw"] - 1, count).astype(int)
+
+
 def posterior_draws(
     posterior: xr.Dataset, count: int, kept: np.ndarray | None = None
 ) -> dict[str, Floats]:
     """Evenly spaced draws, or those `kept`, along the last axis. `beta` is there even if empty."""
     total = posterior.sizes["chain"] * posterior.sizes["draw"]
-    kept = np.linspace(0, total - 1, count).astype(int) if kept is None else kept
+    kept = evenly_spaced(posterior, count) if kept is None else kept
     return {"beta": np.empty((0, len(kept)))} | {
         str(name): np.ascontiguousarray(
             np.moveaxis(values.to_numpy().reshape(total, *values.shape[2:])[kept], 0, -1)

@@ -15,19 +15,23 @@ def resample(shares: Floats, count: int, offset: float) -> np.ndarray:
     return np.searchsorted(np.cumsum(shares[:-1]), (np.arange(count) + offset) / count)
 
 
+def effective_draws(log_weights: Floats) -> float:
+    return 1 / np.sum(special.softmax(log_weights) ** 2)
+
+
 def tempered(log_weights: Floats, fewest: int) -> Floats:
     """Soften weights that would leave fewer effective draws than that."""
-    while 1 / np.sum(special.softmax(log_weights) ** 2) < fewest:
+    while effective_draws(log_weights) < fewest:
         log_weights = 0.8 * log_weights
     return log_weights
 
 
 def refit_weights[H](
     now: Floats, history: H, fitted: H | None, log_likelihood: Callable[[H], Floats], fewest: int
-) -> Floats:
+) -> tuple[Floats, bool]:
     """Log weights that make the posterior one that saw a patient's `history` in place of `fitted`.
 
-    `now` is the log-likelihood of `history`, by draw.
+    `now` is the log-likelihood of `history`, by draw. Also gives whether they were softened.
     """
     before = 0 if fitted is None else now if history == fitted else log_likelihood(fitted)
-    return tempered(now - before, fewest)
+    return tempered(now - before, fewest), effective_draws(now - before) < fewest

@@ -4,6 +4,7 @@ Arrays are [node, draw], or [draw] alone.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,8 +13,8 @@ from scipy import special
 
 from undercurrent.arrays import Floats
 from undercurrent.ssm.cohort import Cohort, History
-from undercurrent.ssm.models.common.draws import Forecast, Subject
-from undercurrent.ssm.models.common.resampling import refit_weights, resample
+from undercurrent.ssm.models.common.draws import Forecast, Subject, evenly_spaced
+from undercurrent.ssm.models.common.resampling import effective_draws, refit_weights, resample
 from undercurrent.ssm.models.flexible import formulas
 from undercurrent.ssm.models.flexible.conditioning import (
     Nodes,
@@ -26,6 +27,7 @@ from undercurrent.ssm.models.flexible.frame import BEND_SD, Frame, prior_values,
 from undercurrent.ssm.models.interface import Problem, Quantity, Run, StateSpaceModel
 
 CENSORED_SWEEPS = 12
+FEWEST_DRAWS = 80  # effective ones, of the population
 
 
 class Flexible(StateSpaceModel):
@@ -62,10 +64,14 @@ class Flexible(StateSpaceModel):
         unseen = BEND_SD * self.frame.unit * np.sqrt(np.maximum(warped(wanted) - 1, 0))
         path += unseen[:, None] * np.random.default_rng([self.seed, 1]).standard_normal(count)
 
-        log_weights = refit_weights(
-            log_likelihood, history, fitted, lambda h: self._infer(h, subject, rng)[3], count // 8
+        log_weights, is_softened = refit_weights(
+            log_likelihood, history, fitted, lambda h: self._infer(h, subject, rng)[3], FEWEST_DRAWS
         )
         chosen = resample(special.softmax(log_weights), count, 0.5)
+        if effective_draws(log_weights) < count / 8:  # few paths would be left, so draw new ones
+            draws = evenly_spaced(self.posterior, count) if self.draws is None else self.draws
+            again = replace(self, draws=draws[chosen]).forecast(history, history, subject, times)
+            return replace(again, is_softened=is_softened)
         path, noise = path[:, chosen], (sizes * p["sigma_meas"])[chosen]
         p = {name: p[name][chosen] for name in ("floor", "ceiling")}
         errors = special.ndtri((rng.permutation(count) + 0.5) / count)

@@ -53,7 +53,7 @@ class Patient:
         steps = self.study.steps(times)
         node_steps, x, log_weights = self._particles(history, steps, seed)
         log_likelihood = special.logsumexp(log_weights[0], axis=1)
-        change = refit_weights(
+        change, is_softened = refit_weights(
             log_likelihood, history, fitted, lambda h: self.log_mass(h, seed), FEWEST_ISLANDS
         )
         log_weights += (change - log_likelihood)[:, None]
@@ -72,7 +72,7 @@ class Patient:
         def below(scores: Floats) -> Floats:
             return truncated_below(scores - scale.low, latent, sigma, scale.span)
 
-        return Forecast(times, latent + scale.low, score + scale.low, below)
+        return Forecast(times, latent + scale.low, score + scale.low, below, is_softened)
 
     def log_mass(self, history: History, seed: int, particles: int = PARTICLES) -> Floats:
         """[draw] The log of the density of her scores times the walls, less a constant."""
