@@ -62,9 +62,12 @@ def installed(tmp_path_factory):
     uv("build", "--wheel", "--out-dir", folder, ROOT)
     uv("venv", "--python", sys.executable, folder / "clean")
     (folder / "pins.txt").write_text("\n".join(pins("requirements.txt")))
-    chosen = ("--compile-bytecode", "--constraint", "pins.txt", *folder.glob("*.whl"))
+    chosen = ("--constraint", "pins.txt", *folder.glob("*.whl"))
     uv("pip", "install", "--python", "clean", *chosen, cwd=folder)
     (folder / "home").mkdir()
+    # Bytecode for these now, or each process would compile it again.
+    warm = "import pymc, nutpie, arviz, undercurrent.api.forecasts, undercurrent.figures.fan"
+    subprocess.run([folder / "clean" / "bin" / "python", "-c", warm], check=True, cwd=folder)
     folders = [Path(name) for name, *_ in os.walk(folder)]
     for each in folders:
         each.chmod(0o555)

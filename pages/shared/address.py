@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 
 class _Stop(BaseException):
@@ -22,19 +23,21 @@ def stop() -> NoReturn:
 
 @contextmanager
 def followed() -> Iterator[None]:
-    """Around a run. An address that the run before did not write is one to go to, as after Back."""
-    now, before = st.query_params.to_dict(), st.session_state.get("address")
-    if now != before:
-        # A change of page empties the address, and changes no selection.
-        st.session_state["arrival"] = dict.fromkeys(before if now and before else (), "") | now
-    st.session_state.update(address=now, held={})
+    """Around a run. The address is gone to on arrival, and after Back or Forward.
+
+    At any other time it may only be late. Telling these apart takes a part of Streamlit that is
+    not documented, so Streamlit is capped.
+    """
+    now, before = st.query_params.to_dict(), st.session_state.get("held")
+    if before is None or ((run := get_script_run_ctx()) and run.is_history_navigation):
+        st.session_state["arrival"] = dict.fromkeys(before or () if now else (), "") | now
+    st.session_state["held"] = {}
     with suppress(_Stop):
         yield
     if (
         held := st.session_state["held"]
     ) != now:  # once, as each change is a step in the browser's history
         st.query_params.from_dict(held)
-        st.session_state["address"] = held
 
 
 def arrived_with(name: str) -> str | None:

@@ -23,7 +23,7 @@ def model(open_page):
     table = table.assign(ESR1=table.index % 7, MLH1=table.index % 5, MSH2=table.index % 3)
     app = upload(open_page("build"), to_csv(table), "simulated.csv")
     assert headline(app) == "200 patients in simulated."
-    assert "Which means death?" in shown(press(app, "Next").warning)
+    assert "Which count as deaths?" in shown(press(app, "Next").warning)
     return press(app, "1 means")
 
 

@@ -167,6 +167,7 @@ def test_long_diaries_of_like_patients_converge_on_their_true_noise():
     assert means["unevenness"] < 0.1
 
 
+@pytest.mark.long
 def test_a_large_cohorts_coordinates_leave_the_posterior_as_it_is(trial, monkeypatch):
     plain = fit_cohort(trial, Settings(draws=3_000)).summary.set_index("parameter")
     monkeypatch.setattr("undercurrent.ssm.models.flexible.sampling.LARGE_COHORT", 1)

@@ -86,7 +86,7 @@ def test_the_log_likelihood_is_a_density_and_serves_loo(result):
 
 
 def test_nothing_outside_its_folder_names_a_model():
-    named = re.compile("|".join(rf"[\"']{name}[\"']" for name in MODELS))
+    named = re.compile("|".join(f"\"{name}\"|'{name}'" for name in MODELS))
     sources = [*ROOT.glob("pages/**/*.py"), *ROOT.glob("core/undercurrent/**/*.py")]
     for path in sources:
         code = re.sub(r'""".*?"""|ref"?[:=] ?"paper"', "", path.read_text("utf-8"), flags=re.DOTALL)

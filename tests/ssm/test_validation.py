@@ -77,6 +77,7 @@ def test_a_learning_curve_takes_the_horizon_out(trial):
     )
 
 
+@pytest.mark.long
 def test_fitting_once_a_fold_agrees_with_refitting_at_each_cut_off(trial):
     cheap, full = (
         cross_validate(trial, Settings(), Plan(models=("paper",), folds=3, refit=refit))[0]
@@ -88,7 +89,7 @@ def test_fitting_once_a_fold_agrees_with_refitting_at_each_cut_off(trial):
         assert abs(gap) < metrics.mean_and_error(full[metric], full["patient"])[1]
 
 
-@pytest.mark.parametrize("model", ["flexible", "paper"])
+@pytest.mark.parametrize("model", ["flexible", pytest.param("paper", marks=pytest.mark.long)])
 def test_intervals_cover_on_a_simulated_cohort(model):
     cohort = simulated(400, covariates=False)
     scores, _ = cross_validate(cohort, Settings(), Plan(models=(model,), folds=2))
@@ -96,6 +97,7 @@ def test_intervals_cover_on_a_simulated_cohort(model):
     assert (found.coverage50, found.coverage90) == pytest.approx((0.5, 0.9), abs=0.03)
 
 
+@pytest.mark.long
 def test_two_strong_effects_among_thirty_rank_first_and_help():
     cohort = simulated(150)
     table = effects(Forecaster(fit_cohort(cohort, Settings(max_draws=500))), 24, 6.6)
@@ -123,6 +125,7 @@ def test_an_unshrunk_covariate_keeps_a_wider_interval(model):
 
 
 @pytest.mark.parametrize("name", ["twstrs.csv", "pasi.csv"])
+@pytest.mark.long
 def test_flexible_beats_mmrm_and_the_papers_model_on_real_trials(name):
     table = next_visit_summary(real_cohort(name), ("flexible", "paper", "mmrm"))
     crps = table["crps"]

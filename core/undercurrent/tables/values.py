@@ -18,13 +18,14 @@ MISSING = frozenset(
     | {"[not available]", "[not applicable]", "[unknown]", "[not evaluated]", "[discrepancy]"}
 )
 # REDCap's missing-data codes. Some are real values elsewhere, so they count only beside the first.
-SURE_FLAVOURS = r"(.* \()?(NASK|ASKU|NAVU|MSK)\)?"
+_SURE_FLAVOUR = re.compile(r"(.* \()?(NASK|ASKU|NAVU|MSK)\)?")
 NULL_FLAVOURS = r"(.* \()?(NASK|ASKU|NAVU|MSK|NI|INV|UNK|NAV|NA|NP|QS|QI|TRC|UNC|DER|PINF|NINF)\)?"
 LIKELY_CODES = (-9999, -999, -99, -88, -9, -1, 88, 99, 777, 888, 998, 999, 9998, 9999, 99999)
 YES = frozenset({"yes", "y", "true"})
 NO = frozenset({"no", "n", "false"})
 
 _DASHES = frozenset({"-", "--", "–", "—"})
+_WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
 _GAPS = "[ '’\u00a0\u202f]"
 _EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a thousand or just over one
 
@@ -47,17 +48,19 @@ def by_distinct(text: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> p
 
 def without_missing(text: pd.Series, codes: Collection[str] = ()) -> pd.Series:
     """Blank the usual spellings of missing, and the user's own `codes`."""
-    spellings = MISSING | {code.strip().casefold() for code in codes}
-
-    def blank(distinct: pd.Series) -> pd.Series:
-        lower = distinct.str.lower()
-        whole = lower.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-        ours = spellings - _DASHES if distinct.isin(["+", "++", "+++"]).any() else spellings
-        if distinct.str.fullmatch(SURE_FLAVOURS).any():
-            distinct = distinct.mask(distinct.str.fullmatch(NULL_FLAVOURS))
-        return distinct.mask(lower.isin(ours) | whole.isin(ours))
-
-    return by_distinct(text, blank)
+    rows, distinct = pd.factorize(text)
+    values, spellings = distinct.tolist(), MISSING | {code.strip().casefold() for code in codes}
+    if not {"+", "++", "+++"}.isdisjoint(values):
+        spellings -= _DASHES
+    blank = [
+        value.lower() in spellings or bool(codes and _WHOLE.sub(r"\1", value) in spellings)
+        for value in values
+    ]
+    if any(_SURE_FLAVOUR.fullmatch(value) for value in values if value[-1:] in "KU)"):
+        blank = [
+            b or bool(re.fullmatch(NULL_FLAVOURS, v)) for b, v in zip(blank, values, strict=True)
+        ]
+    return text.mask(np.array([*blank, False])[rows]) if any(blank) else text
 
 
 def likely_codes(numbers: pd.Series) -> pd.Series:
@@ -125,7 +128,7 @@ def _distinct_numbers(text: pd.Series, mark: DecimalMark | None) -> pd.Series:
 def spelling(text: str) -> str:
     """A category as it may be typed. Signs such as < and + stay, as they tell them apart."""
     loose = re.sub(r"[\s_]+", "", text.casefold()).replace("–", "-").replace("−", "-")
-    loose = re.sub(r"^(-?\d+)[.,]0+$", r"\1", loose)
+    loose = _WHOLE.sub(r"\1", loose)
     return "yes" if loose in YES else "no" if loose in NO else loose
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from undercurrent.errors import InputError, Question
@@ -13,7 +14,6 @@ from undercurrent.tables.table import Note, Table, name_rows
 from undercurrent.tables.values import (
     by_distinct,
     looks_numeric,
-    spelling,
     to_categories,
     without_missing,
 )
@@ -82,13 +82,13 @@ def steady_columns(cells: pd.DataFrame, patients: pd.Series) -> tuple[list[str],
     """The columns that have one value a patient, give or take what may be a typing slip."""
     codes, steady, notes = pd.factorize(patients)[0], [], []
     for column, text in cells.items():
-        values = by_distinct(without_missing(text), lambda distinct: distinct.map(spelling))
-        pairs = pd.DataFrame({"patient": codes, "value": pd.factorize(values)[0]}, cells.index)
-        pairs = pairs[(pairs >= 0).all(axis=1)]
-        distinct = pairs.drop_duplicates()
-        odd = distinct.index[distinct["patient"].duplicated()]
-        chances = pairs["patient"][pairs["patient"].duplicated()].nunique() if len(odd) else 0
-        if len(pairs) and len(odd) <= max(chances >= 4, chances // 20):
+        values, distinct = pd.factorize(without_missing(text))
+        rows = np.flatnonzero((values >= 0) & (codes >= 0))
+        who, values = codes[rows], pd.factorize(distinct.str.lower())[0][values[rows]]
+        first = ~pd.Series(who * len(distinct) + values).duplicated().to_numpy()
+        odd = cells.index[rows[first][pd.Series(who[first]).duplicated()]]
+        seen_twice = (np.bincount(who) > 1).sum()
+        if len(rows) and len(odd) <= max(seen_twice >= 4, seen_twice // 20):
             steady.append(str(column))
             notes += Note.about(f"Check {column}, which is otherwise the same at each visit", odd)
     return steady, notes
