@@ -68,7 +68,7 @@ def test_unicode_is_never_taken_for_western(word, encoding):
 @pytest.mark.parametrize("most", [10, 1])
 def test_a_series_matrix_small_or_large(most, monkeypatch):
     monkeypatch.setattr(geo, "MOST_PROBES_AS_COLUMNS", most)
-    tables = read_tables(SERIES.replace("\n", "\r\n").encode(), "GSE1_series_matrix.txt")
+    tables = read_tables(SERIES.replace("\n", "\r").encode(), "GSE1_series_matrix.txt")
     merged = merge(tables)
     assert (len(tables), merged.patients.tolist()) == (1 if most > 1 else 2, ["GSM7", "GSM8"])
     found = [merged.numbers(name).fillna(-1).tolist() for name in ("age", "grade", "ATM", "ATR")]

@@ -147,9 +147,12 @@ class Cohort:
             raise InputError(f"The cohort lacks the column {listing(lacking)}.")
         if patients.has_duplicates:
             raise InputError(f"The baseline repeats {listing(patients[patients.duplicated()])}.")
-        if len(odd := patients.symmetric_difference(visits["patient"].unique(), sort=False)):
+        rows, named = pd.factorize(visits["patient"], use_na_sentinel=False)
+        places, times = patients.get_indexer(named), visits["time"].to_numpy(float)
+        if len(named) != len(patients) or (places < 0).any():
+            odd = patients.symmetric_difference(named, sort=False)
             raise InputError(f"A patient needs a visit and a row at baseline: {listing(odd)}.")
-        places, times = patients.get_indexer(visits["patient"]), visits["time"].to_numpy(float)
+        places = places[rows]
         order = np.lexsort([times, places])
         if len(twice := order[1:][(np.diff(places[order]) == 0) & (np.diff(times[order]) == 0)]):
             patient, when = patients[places[twice[0]]], study.when(times[twice[0]])

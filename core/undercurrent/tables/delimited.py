@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 import chardet
 import numpy as np
@@ -37,7 +38,7 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, list[Note]]:
     }
     found = encoding or chardet.detect(data, max_bytes=len(data) + 1, **options)["encoding"]
     try:
-        text = data.decode(found or "utf-8").removeprefix("\ufeff")
+        text = normalize("NFC", data.decode(found or "utf-8").removeprefix("\ufeff"))
     except (UnicodeError, LookupError):
         text = "\0"
     if "\0" in text:

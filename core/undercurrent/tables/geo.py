@@ -2,6 +2,7 @@
 
 import csv
 from dataclasses import replace
+from io import StringIO
 
 import pandas as pd
 
@@ -20,7 +21,7 @@ def is_series_matrix(text: str) -> bool:
 
 def read_series_matrix(text: str, name: str) -> list[Table]:
     """A row a sample. A large matrix is a second sheet."""
-    head, _, rest = text.partition(f"{_MATRIX}begin")
+    head, _, rest = StringIO(text, newline=None).read().partition(f"{_MATRIX}begin")
     rows = [row for row in csv.reader(head.splitlines(), delimiter="\t") if row]
     about: dict[str, dict[int, str]] = {"geo_accession": {}}
     for field, *values in (row for row in rows if row[0].startswith("!Sample_")):

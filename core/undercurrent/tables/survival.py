@@ -8,7 +8,7 @@ from undercurrent.errors import InputError, Question
 from undercurrent.tables.values import without_missing
 from undercurrent.words import listing
 
-BLANK_UNKNOWN = "not blank"
+BLANK_ALIVE, BLANK_UNKNOWN = "blank is alive", "not blank"
 
 _DEAD = r"(?:\d:)?(?:dead|deceased|died|death)\b(.*)"
 _ALIVE = r"(\d:)?(alive|living|censored|lost to follow.?up)( .*)?"
@@ -21,22 +21,33 @@ def to_died(text: pd.Series, death: str | None = None) -> pd.Series:
     `death` names the deaths, with | between several, and every other status is censored. Where
     only deaths are written, so is a blank, unless "not blank" is among them.
     """
-    status = without_missing(text).str.lower().str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+    status = _plainly(without_missing(text))
     codes, blanks = sorted(status.dropna().unique()), status.isna().sum()
     if death is None:
         dead = _plain_deaths(str(text.name), codes)
-        if dead and dead == codes and blanks:
-            named = "|".join(dead)
-            raise Question(
-                f"{text.name} is only filled in for the dead. Were the other {blanks:,} alive?",
-                "death",
-                {named: "A blank means alive", f"{named}|{BLANK_UNKNOWN}": "A blank is unknown"},
-            )
     else:
-        dead = [code.strip().removesuffix(".0") for code in death.lower().split("|")]
-        if not set(dead) <= {*codes, BLANK_UNKNOWN}:
+        dead = _plainly(pd.Series(death.split("|"))).tolist()
+        if not set(dead) <= {*codes, BLANK_ALIVE, BLANK_UNKNOWN}:
             raise InputError(f"{text.name} is never {death}. It is {listing(codes)}.")
-    return status.isin(dead).astype(float).where(status.notna() | (set(dead) == set(codes)))
+    living = status.isin([c for c in codes if c not in dead and not re.fullmatch(_DEAD, c)]).sum()
+    is_said = {BLANK_ALIVE, BLANK_UNKNOWN} & set(dead) or (death and not living)
+    if codes and dead and blanks > 4 * living and not is_said:
+        named = "|".join(dead)
+        alive = f"{named}|{BLANK_ALIVE}" if living else named
+        raise Question(
+            f"{text.name} is {'almost ' * bool(living)}only filled in for the dead. "
+            f"Were the {blanks:,} with a blank alive?",
+            "death",
+            {alive: "A blank means alive", f"{named}|{BLANK_UNKNOWN}": "A blank is unknown"},
+        )
+    blank_is_alive = BLANK_ALIVE in dead or bool(codes and not living and BLANK_UNKNOWN not in dead)
+    return status.isin(dead).astype(float).where(status.notna() | blank_is_alive)
+
+
+def _plainly(status: pd.Series) -> pd.Series:
+    return (
+        status.str.normalize("NFKC").str.lower().str.strip().str.replace(r"\.0*$", "", regex=True)
+    )
 
 
 def _plain_deaths(column: str, codes: list[str]) -> list[str]:

@@ -33,6 +33,14 @@ def test_only_the_named_deaths_count_and_several_kinds_are_asked_about():
     assert [to_died(status, choice).sum() for choice in asked.value.choices] == [2, 1, 1]
 
 
+def test_one_stray_status_does_not_turn_every_blank_unknown():
+    status = pd.Series(["dead"] * 5 + ["Dead.", "moved"] + [None] * 9, name="status")
+    with pytest.raises(Question, match="almost only filled in") as asked:
+        to_died(status, "dead")
+    answers = [to_died(status, choice) for choice in asked.value.choices]
+    assert [(died.sum(), died.count()) for died in answers] == [(6, 16), (6, 7)]
+
+
 def test_metabrics_deaths_from_the_disease():
     [path] = real_file("cancer/metabric").glob("*.csv*")
     status = tables_of(path)[0].cells["death_from_cancer"]

@@ -58,7 +58,10 @@ def gather(spec: Spec, merged: Merged, partial: bool = False) -> pd.DataFrame:
                 f"years for {listing(years.index[wrong], 4)}. Check its unit and those values."
             )
         status = merged.text(survival.status, spec.repeats)
-        died = to_died(status.rename(merged.holders(survival.status)[0]), survival.death)
+        status = status[status.notna() | years.notna()]  # or a patient in no such table is a blank
+        died = to_died(status.rename(merged.holders(survival.status)[0]), survival.death).reindex(
+            years.index
+        )
         columns |= {TIME: years.where(died.notna()), DIED: died.where(years.notna())}
     table = pd.DataFrame(columns)
     if spec.patients == "every table":

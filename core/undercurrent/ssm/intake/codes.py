@@ -58,6 +58,8 @@ def check_whose(
     mapping: Mapping, erased: pd.Series, text: pd.Series, low: float, high: float
 ) -> None:
     """Ask about a code that this covariate needs, if it also `erased` possible scores."""
+    if erased.empty:
+        return
     shared = (
         set(stated_codes(mapping)[1]) & set(covariate_codes(mapping, text)) & set(text.dropna())
     )

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+import numpy as np
 import pandas as pd
 
 from undercurrent.errors import InputError, Question
@@ -152,7 +153,8 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
     )
     if arm and baseline[arm].nunique() > MAX_ARMS:
         raise InputError(f"{arm} has more than {MAX_ARMS} values, too many to show as arms.")
-    rows = visits.table.sort_values("time", kind="stable")[["patient", "time", "score"]]
+    rows = visits.table[["patient", "time", "score"]]
+    rows = rows.iloc[np.lexsort([rows["time"], pd.factorize(rows["patient"])[0]])]
     study = Study(
         name=PurePath(table.name).stem if _FILE_NAME.search(table.name) else table.name,
         scale=visits.scale,

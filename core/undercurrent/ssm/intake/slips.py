@@ -31,6 +31,9 @@ def unify_spellings(
     patients: pd.Series, times: pd.Series, mapping: Mapping
 ) -> tuple[pd.Series, list[Note]]:
     """Take p01 for P01, and ask about PO1. Two who have the same visit are two people."""
+    distinct = patients.dropna().drop_duplicates()
+    if _as_seen(loosely(distinct)).is_unique:
+        return patients, []
     unified, apart = _unified(patients, loosely(patients), times)
     if mapping.lookalikes != "different":
         further, _ = _unified(unified, by_distinct(unified, _as_seen), times)
@@ -88,19 +91,22 @@ def check_date_order(visits: pd.DataFrame, written: pd.Series) -> None:
 
 def unusual_visits(visits: pd.DataFrame, start: float) -> list[Note]:
     """`visits` has patient, time, score and row."""
-    visits = visits.sort_values("time", kind="stable", ignore_index=True)
-    by_patient = visits.groupby("patient", sort=False)
-    lengths = by_patient["time"].max() - start
-    long = lengths.index[lengths > LONG_FOLLOW_UP * lengths[lengths > 0].quantile(0.75, "lower")]
-    what = f"Check the times of {listing(long)}, followed far longer than the rest"
-    notes = Note.about(what, visits["row"][visits["patient"].isin(long)])
+    who = pd.factorize(visits["patient"])[0]
+    order = np.lexsort([visits["time"], who])
+    visits, who = visits.iloc[order].reset_index(drop=True), who[order]
+    first, last = np.diff(who, prepend=-1) != 0, np.diff(who, append=-1) != 0
+    lengths = visits["time"][last] - start
+    is_long = (lengths > LONG_FOLLOW_UP * lengths[lengths > 0].quantile(0.75, "lower")).to_numpy()
+    long = visits[is_long[who]]
+    what = (
+        f"Check the times of {listing(long['patient'].unique())}, followed far longer than the rest"
+    )
+    notes = Note.about(what, long["row"])
 
-    rise, fall = by_patient["score"].diff(), by_patient["score"].diff(-1)
+    rise, fall = visits["score"].diff().mask(first), visits["score"].diff(-1).mask(last)
     # How far a score is beyond both its neighbours. A fall from baseline is expected.
     beyond = np.fmin(rise.abs(), fall.abs()).where(rise.notna() & ~(rise * fall <= 0))
-    span = visits["score"].max() - visits["score"].min()
-    wild = beyond > max(WILD * rise.abs().median(), span / 3)
-    after_a_wild_one = wild.groupby(visits["patient"]).shift(fill_value=False)
-    wild = visits[wild & ~after_a_wild_one]
+    wild = beyond > max(WILD * rise.abs().median(), np.ptp(visits["score"].to_numpy()) / 3)
+    wild = visits[wild & ~wild.shift(fill_value=False)]  # the next only looks so beside it
     scores = listing((f"{v.score:g} of patient {v.patient}" for v in wild.itertuples()), 4)
     return notes + Note.about(f"Check {scores}, far from the scores beside it", wild["row"])

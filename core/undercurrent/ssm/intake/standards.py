@@ -93,16 +93,17 @@ def measured_records(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
 
 def _redcap(table: Table, has: dict[str, str]) -> tuple[Table, dict[str, object]]:
     """Raw or with labels. The event is the time, unless an instrument repeats."""
-    cells, first, notes = table.cells, table.columns[0], list(table.notes)
+    cells, first, notes = table.cells, has.get("recordid", table.columns[0]), list(table.notes)
     event = has.get("redcapeventname") or has.get("eventname")
     instance = has.get("redcaprepeatinstance") or has.get("repeatinstance")
-    for column in table.columns[1:]:
+    for column in cells.columns.drop(first):
         if (coded := cells[column].str.fullmatch(NULL_FLAVOURS, na=False)).any():
             notes += Note.about(
                 f"Took REDCap's missing codes in {column} as missing", cells.index[coded]
             )
             cells = cells.assign(**{column: cells[column].mask(coded)})
     if event:
+        cells = cells.assign(**{event: cells[event].str.replace("\u00a0", " ")})
         arms = cells[event].str.extract(r"(?i)\(arm \d+: (.*)\)$|(arm[ _]\d+)").bfill(axis=1)[0]
         cells = cells.assign(
             **{event: cells[event].str.replace(r" \(Arm \d+: .*\)$", "", regex=True)}
