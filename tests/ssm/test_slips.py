@@ -166,3 +166,23 @@ def test_a_start_and_an_end_are_two_visits(names):
 def test_scores_that_never_change_are_refused_at_once():
     with pytest.raises(uc.InputError, match="ever changes"):
         uc.fit(clinic(), score="weight", range=(0, 200))
+
+
+def test_a_first_patient_with_words_for_numbers_is_no_row_of_units():
+    assert len(read_table(b"id,a,b\nP1,BLQ,BLQ\nP2,1,2\nP3,2,3\n", "x.csv").cells) == 3
+
+
+def test_a_usual_code_outside_a_covariates_values_is_missing_when_named():
+    table = clinic().assign(age=np.repeat([20, 50, 70, -1, 30, 40], 4))
+    assert read_visits(table, missing=-1, covariates="age").cohort.baseline["age"].min() == 20
+
+
+def test_a_start_beside_timed_columns_is_the_baseline():
+    table = pd.DataFrame([("a", 30, 20, 12)], columns=["id", "start_EASI", "EASI_w4", "EASI_w8"])
+    assert read_visits(table).cohort.visits["time"].tolist() == [0, 4, 8]
+
+
+@pytest.mark.parametrize("label", ["Screening/Baseline", "Week 12 (End of Treatment)"])
+def test_a_label_that_may_have_a_time_is_not_dropped(label):
+    table = clinic().assign(week=np.resize([label, "Week 2", "Week 4", "Unscheduled"], 24))
+    assert list(question(table).choices) == [f"{label}="]

@@ -119,3 +119,26 @@ def test_labelled_events_give_times_and_arms_and_missing_codes_are_missing():
 def test_outside_redcap_its_codes_are_values():
     rows = ("id,week,POEM,country", "a,0,9,NI", "a,2,8,NI", "b,0,7,GB", "b,2,5,GB")
     assert read(*rows, covariates=["country"]).cohort.baseline["country"].tolist() == ["NI", "GB"]
+
+
+def test_days_count_from_a_late_baseline():
+    rows = ("a,POEM,Week 8,57,22,,", "a,POEM,Baseline,113,20,,Y", "a,POEM,Week 20,141,9,,")
+    assert visits(ADAM, *rows) == {1: 20, 29: 9}
+
+
+def test_a_limit_of_quantification_stands_only_for_itself():
+    rows = ("a,POEM,Unscheduled,15,9,,", "a,POEM,Unscheduled,40,1,HALFLLOQ,")
+    assert visits(ADAM, BASELINE, *rows) == {1: 20, 15: 9, 40: 1}
+
+
+def test_another_instruments_repeats_do_not_time_the_score():
+    header = "record_id,redcap_event_name,redcap_repeat_instance,poem,ae_date,site"
+    rows = ("1,week_0_arm_1,,20,,MSK", "1,week_4_arm_1,,9,,", "1,week_4_arm_1,2,,2026-02-20,")
+    assert visits(header, *rows) == {0: 20, 4: 9}
+
+
+def test_a_row_counter_is_not_the_patient_and_sites_are_not_codes():
+    rows = ("patient_id,record_id,event_name,POEM,site", "a,1,Week 0,9,MSK", "a,2,Week 2,8,MSK")
+    rows += ("b,3,Week 0,7,DFCI", "b,4,Week 2,5,DFCI")
+    baseline = read(*rows, covariates=["site"]).cohort.baseline
+    assert baseline["site"].to_dict() == {"a": "MSK", "b": "DFCI"}

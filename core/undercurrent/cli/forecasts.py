@@ -51,7 +51,7 @@ def print_table(
     table = choose_sheet(tables_of(file, encoding), sheet)
     cells = table.cells.apply(without_missing)
     if status:
-        cells[table.column(status)] = to_died(cells[table.column(status)], death)
+        cells[table.column(status)] = to_died(table.cells[table.column(status)], death)
     for note in table.notes:
         tell(str(note))
     sys.stdout.write(to_csv(cells))

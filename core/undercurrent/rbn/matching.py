@@ -113,7 +113,7 @@ def chosen_from(rbn: RBN, columns: list[str], values: list[str]) -> Chosen:
     """From texts of the forms VARIABLE=column and VARIABLE:value=state."""
     states: dict[str, dict[str, str]] = {}
     for typed in values:
-        if not (parts := re.fullmatch(r"(.+?):(.+)=(.*)", typed)):
+        if not (parts := re.fullmatch(r"(.+?):(.+?)(?<![<>])=(.*)", typed)):
             raise InputError(f"Write {typed} as VARIABLE:value=state.")
         states.setdefault(rbn.variable_named(parts[1]), {})[parts[2]] = parts[3]
     if wrong := [typed for typed in columns if "=" not in typed]:

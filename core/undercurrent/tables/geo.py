@@ -1,6 +1,7 @@
 """A GEO series matrix: lines about the samples, and then a matrix with a row for each probe."""
 
 import csv
+from collections import Counter
 from dataclasses import replace
 from io import StringIO
 
@@ -24,6 +25,7 @@ def read_series_matrix(text: str, name: str) -> list[Table]:
     head, _, rest = StringIO(text, newline=None).read().partition(f"{_MATRIX}begin")
     rows = [row for row in csv.reader(head.splitlines(), delimiter="\t") if row]
     about: dict[str, dict[int, str]] = {"geo_accession": {}}
+    seen: Counter[tuple[str, int]] = Counter()
     for field, *values in (row for row in rows if row[0].startswith("!Sample_")):
         for sample, value in enumerate(values, 1):
             column = field.removeprefix("!Sample_")
@@ -31,7 +33,9 @@ def read_series_matrix(text: str, name: str) -> list[Table]:
             if column.startswith("characteristics") and ":" in value:
                 column, _, value = value.partition(":")
             if value.strip():
-                about.setdefault(column.strip(), {}).setdefault(sample, value.strip())
+                seen[column, sample] += 1
+                repeat = f" ({seen[column, sample]})" * (seen[column, sample] > 1)
+                about.setdefault(column.strip() + repeat, {})[sample] = value.strip()
     if not about["geo_accession"]:
         raise InputError(f"{name} starts like a GEO series matrix, but names no sample.")
     samples = Table(name, pd.DataFrame(about, dtype=str))

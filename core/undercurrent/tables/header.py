@@ -10,6 +10,10 @@ from undercurrent.tables.table import Note, Table, name_rows
 from undercurrent.tables.values import without_missing
 
 HEADER_WITHIN_ROWS = 100
+_UNIT = (
+    r"(?i)[(\[].*[)\]]|.*[/%°].*|[\d.]+ ?[-–] ?[\d.]+|[dmy.-]{6,}|.?[gml]|mmhg|bpm|[a-z]mol|n"
+    r"|(point|pt|score|unit|year|yr|month|week|wk|day|hour|min|lb|number|count|date)s?|numeric"
+)
 _NUMBER_START = r"[-+−<>.,]?\d(?!\d*\s*[-–]\s*\d{1,3}\)?$)"  # but not a range, such as 0-72
 
 
@@ -47,13 +51,17 @@ def table_from_grid(name: str, grid: pd.DataFrame, widths: pd.Series | None = No
 
 
 def _starts_with_units(body: pd.DataFrame) -> bool:
-    """Whether the first row has no number, and has words over two columns of numbers or dates."""
+    """Whether the first row has no number, and has units over two columns of numbers or dates."""
     top = body.iloc[:20, :200]
     if len(top) < 3 or top.iloc[0].astype(str).str.match(_NUMBER_START, na=False).any():
         return False
     top = top.apply(without_missing)
     numbers = top[1:].apply(lambda column: column.str.match(_NUMBER_START, na=False).sum())
-    worded = top.iloc[0].notna() & (numbers > 1) & (numbers == top[1:].count())
+    worded = (
+        top.iloc[0].astype(str).str.fullmatch(_UNIT, na=False)
+        & (numbers > 1)
+        & (numbers == top[1:].count())
+    )
     return bool(worded.sum() >= (1 if pd.isna(top.iat[0, 0]) else 2))
 
 

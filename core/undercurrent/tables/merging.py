@@ -79,6 +79,9 @@ class Sheet:
         return self._places.get(f"={name}") or self._places.get(plain(name), [])
 
     def values(self, name: str) -> pd.Series:
+        return without_missing(self.written(name)).dropna().rename(name)
+
+    def written(self, name: str) -> pd.Series:
         """As text, indexed by patient. A patient may have several."""
         cells, patients = self.table.cells, self.patients
         parts = [
@@ -87,7 +90,7 @@ class Sheet:
             .set_axis(patients.to_numpy())
             for place in self.find(name)
         ]
-        return without_missing(pd.concat(parts)).dropna().rename(name)
+        return pd.concat(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +128,11 @@ class Merged:
 
     def text(self, column: str, repeats: Repeats | None = None) -> pd.Series:
         return self._one_each(column, repeats, numeric=False)
+
+    def written(self, column: str, repeats: Repeats | None = None) -> pd.Series:
+        """As `text`, but with words such as 'unknown' left in."""
+        text, (name, sheets) = self.text(column, repeats), self.holders(column)
+        return text.fillna(sheets[0].written(name).groupby(level=0).first()).rename(name)
 
     def numbers(self, column: str, repeats: Repeats | None = None) -> pd.Series:
         return self._one_each(column, repeats, numeric=True).astype(float)

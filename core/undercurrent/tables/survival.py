@@ -5,12 +5,13 @@ import re
 import pandas as pd
 
 from undercurrent.errors import InputError, Question
-from undercurrent.tables.values import without_missing
+from undercurrent.tables.values import spelling, without_missing
 from undercurrent.words import listing
 
 BLANK_ALIVE, BLANK_UNKNOWN = "blank is alive", "not blank"
 
-_DEAD = r"(?:\d:)?(?:dead|deceased|died|death)\b(.*)"
+_DEAD = r"(?:\d:)?(?:dead|deceased|died|death)((?:[ ,:].*)?)"
+_UNKNOWN = r"(?i)unk|not |missing|\?"  # where NA is only how a program writes a blank
 _ALIVE = r"(\d:)?(alive|living|censored|lost to follow.?up)( .*)?"
 _NAMES_DEATH = re.compile(r"(?i)(os|death|dead|died|deceased)(.?(status|event))?|.*survival.event")
 
@@ -22,7 +23,9 @@ def to_died(text: pd.Series, death: str | None = None) -> pd.Series:
     only deaths are written, so is a blank, unless "not blank" is among them.
     """
     status = _plainly(without_missing(text))
-    codes, blanks = sorted(status.dropna().unique()), status.isna().sum()
+    status = status.mask(is_code := status.str.fullmatch(r"-9+|99+", na=False))
+    is_blank = status.isna() & ~is_code & ~text.astype(str).str.contains(_UNKNOWN, na=False)
+    codes, blanks = sorted(status.dropna().unique()), is_blank.sum()
     if death is None:
         dead = _plain_deaths(str(text.name), codes)
     else:
@@ -41,7 +44,7 @@ def to_died(text: pd.Series, death: str | None = None) -> pd.Series:
             {alive: "A blank means alive", f"{named}|{BLANK_UNKNOWN}": "A blank is unknown"},
         )
     blank_is_alive = BLANK_ALIVE in dead or bool(codes and not living and BLANK_UNKNOWN not in dead)
-    return status.isin(dead).astype(float).where(status.notna() | blank_is_alive)
+    return status.isin(dead).astype(float).where(status.notna() | (is_blank & blank_is_alive))
 
 
 def _plainly(status: pd.Series) -> pd.Series:
@@ -51,8 +54,8 @@ def _plainly(status: pd.Series) -> pd.Series:
 
 
 def _plain_deaths(column: str, codes: list[str]) -> list[str]:
-    if set(codes) <= {"0", "1"} and _NAMES_DEATH.fullmatch(column):
-        return ["1"]
+    if set(map(spelling, codes)) <= {"0", "1", "no", "yes"} and _NAMES_DEATH.fullmatch(column):
+        return [code for code in codes if spelling(code) in ("1", "yes")]
     causes = {code: found[1] for code in codes if (found := re.fullmatch(_DEAD, code))}
     unclear = [code for code in codes if code not in causes and not re.fullmatch(_ALIVE, code)]
     if not unclear and len(set(causes.values())) <= 1:

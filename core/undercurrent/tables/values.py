@@ -18,7 +18,7 @@ MISSING = frozenset(
     | {"[not available]", "[not applicable]", "[unknown]", "[not evaluated]", "[discrepancy]"}
 )
 # REDCap's missing-data codes. Some are real values elsewhere, so they count only beside the first.
-_SURE_FLAVOUR = re.compile(r"(.* \()?(NASK|ASKU|NAVU|MSK)\)?")
+_SURE_FLAVOUR = re.compile(r"(.* \()?(NASK|ASKU|NAVU)\)?")
 NULL_FLAVOURS = r"(.* \()?(NASK|ASKU|NAVU|MSK|NI|INV|UNK|NAV|NA|NP|QS|QI|TRC|UNC|DER|PINF|NINF)\)?"
 LIKELY_CODES = (-9999, -999, -99, -88, -9, -1, 88, 99, 777, 888, 998, 999, 9998, 9999, 99999)
 YES = frozenset({"yes", "y", "true"})

@@ -41,6 +41,16 @@ def test_one_stray_status_does_not_turn_every_blank_unknown():
     assert [(died.sum(), died.count()) for died in answers] == [(6, 16), (6, 7)]
 
 
+def test_unknown_is_never_taken_for_alive():
+    table = cohort(130).replace({"alive": None})
+    table.loc[:9, "status"] = "[Not Available]"
+    assert uc.learn_network(table, SPEC, death="dead").patients["died"].count() == 290
+
+
+def test_yes_is_a_death_in_a_column_named_so_and_a_missing_code_is_unknown():
+    assert to_died(pd.Series(["Yes", "no", "-99"], name="died")).fillna(-1).tolist() == [1, 0, -1]
+
+
 def test_metabrics_deaths_from_the_disease():
     [path] = real_file("cancer/metabric").glob("*.csv*")
     status = tables_of(path)[0].cells["death_from_cancer"]

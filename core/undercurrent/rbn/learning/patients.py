@@ -57,11 +57,9 @@ def gather(spec: Spec, merged: Merged, partial: bool = False) -> pd.DataFrame:
                 f"{survival.time}, in {survival.unit}s, is below 0 or over {LONGEST_LIFE_YEARS} "
                 f"years for {listing(years.index[wrong], 4)}. Check its unit and those values."
             )
-        status = merged.text(survival.status, spec.repeats)
+        status = merged.written(survival.status, spec.repeats)
         status = status[status.notna() | years.notna()]  # or a patient in no such table is a blank
-        died = to_died(status.rename(merged.holders(survival.status)[0]), survival.death).reindex(
-            years.index
-        )
+        died = to_died(status, survival.death).reindex(years.index)
         columns |= {TIME: years.where(died.notna()), DIED: died.where(years.notna())}
     table = pd.DataFrame(columns)
     if spec.patients == "every table":

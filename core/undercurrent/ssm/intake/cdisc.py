@@ -12,9 +12,8 @@ from undercurrent.tables.values import to_numbers
 from undercurrent.words import listing
 
 ANALYSIS_FLAG = r"anl\d\dfl"
-_FROM_MEASURED = (
-    r"(?i)average|avg|g?mean|geomean|median|.*loq|.*lod"  # of DTYPE; others are imputed
-)
+# Values of DTYPE that come from measurements. Any other is imputed, or a copy.
+_AVERAGES, _AS_MEASURED = "(?i)average|avg|g?mean|geomean|median", "(?i).*lo[qd]|sum|total"
 
 
 def result_column(has: dict[str, str]) -> str | None:
@@ -52,8 +51,10 @@ def analysed_records(table: Table, has: dict[str, str], result: str, flag: str |
     baseline = is_set("ablfl", f"{domain}blfl", f"{domain}lobxfl")
     if not baseline.any():
         baseline = column("avisit", "visit").str.lower() == "baseline"
-    derived = kind.str.fullmatch(_FROM_MEASURED, na=False)
-    imputed = kind.notna() & ~derived & ~is_set("ablfl")
+    derived, as_measured = (
+        kind.str.fullmatch(words, na=False) for words in (_AVERAGES, _AS_MEASURED)
+    )
+    imputed = kind.notna() & ~derived & ~as_measured & ~is_set("ablfl")
     leave_out(imputed, f"values that were imputed or copied ({listing(kind[imputed].unique())})")
 
     days, visit = to_numbers(column("ady", f"{domain}dy")), [subject, column("avisit").fillna("")]
@@ -69,13 +70,19 @@ def analysed_records(table: Table, has: dict[str, str], result: str, flag: str |
             keep=False
         )
         apart = scheduled & alone & days.notna() & (flag is None)
-        leave_out(~(flagged | baseline | apart), f"records that {name} does not flag")
+        first = (days <= 1) & ~baseline.any()  # flags are often for later visits alone
+        leave_out(~(flagged | baseline | apart | first), f"records that {name} does not flag")
     derived &= derived.index.isin(cells.index)
     sources = derived.groupby(visit).transform("any") & ~derived & column("avisit").notna()
     leave_out(sources.astype(bool), "the records that a derived one stands for")
 
     if day := has.get("ady") or has.get(f"{domain}dy"):
         baseline &= baseline.index.isin(cells.index) & table.cells[result].notna()
+        late = (days.where(baseline).groupby(subject).transform("max") - 1).clip(0).fillna(0)
+        notes += Note.about(
+            "Counted days from a baseline that came after day 1", days.index[late > 0]
+        )
+        days -= late
         before = baseline.groupby(subject).transform("any") & ~baseline & (days <= 1)
         leave_out(before.astype(bool), "records up to day 1 that are not the baseline")
         notes += Note.about(

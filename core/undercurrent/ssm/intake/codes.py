@@ -5,7 +5,13 @@ import pandas as pd
 from undercurrent.errors import Question
 from undercurrent.ssm.intake.mapping import Mapping
 from undercurrent.tables.table import name_rows, plain
-from undercurrent.tables.values import far_from_the_rest, likely_codes, looks_numeric, to_numbers
+from undercurrent.tables.values import (
+    LIKELY_CODES,
+    far_from_the_rest,
+    likely_codes,
+    looks_numeric,
+    to_numbers,
+)
 from undercurrent.words import listing
 
 REAL = "not "  # among the missing codes, "not 99" says that 99 is none
@@ -30,7 +36,9 @@ def covariate_codes(mapping: Mapping, text: pd.Series) -> list[str]:
         return ours
     codes = pd.Series(loose, dtype=str)
     values, numbers = to_numbers(text, mapping.decimal), to_numbers(codes, "point")
-    unreal = values[far_from_the_rest(values, values.isin(numbers.dropna()))]
+    coded = values.isin(numbers.dropna())
+    outside = ~values.between(values[~coded].min(), values[~coded].max())
+    unreal = values[far_from_the_rest(values, coded) | (outside & values.isin(LIKELY_CODES))]
     is_text = not looks_numeric(text.dropna()).mean() > 0.5
     return ours + codes[numbers.isna() | numbers.isin(unreal) | is_text].tolist()
 

@@ -87,7 +87,7 @@ def steady_columns(cells: pd.DataFrame, patients: pd.Series) -> tuple[list[str],
         who, values = codes[rows], pd.factorize(distinct.str.lower())[0][values[rows]]
         first = ~pd.Series(who * len(distinct) + values).duplicated().to_numpy()
         odd = cells.index[rows[first][pd.Series(who[first]).duplicated()]]
-        seen_twice = (np.bincount(who) > 1).sum()
+        seen_twice = int((np.bincount(who) > 1).sum())
         if len(rows) and len(odd) <= max(seen_twice >= 4, seen_twice // 20):
             steady.append(str(column))
             notes += Note.about(f"Check {column}, which is otherwise the same at each visit", odd)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from undercurrent.errors import InputError, Question
 from undercurrent.ssm.intake import cdisc
-from undercurrent.ssm.intake.columns import time_candidates
+from undercurrent.ssm.intake.columns import PATIENT_NAMES, named, time_candidates
 from undercurrent.ssm.intake.mapping import Mapping
 from undercurrent.ssm.scales import known_scale
 from undercurrent.tables.table import Note, Table, name_rows, plain
@@ -86,18 +86,26 @@ def measured_records(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
         time = cdisc.time_column(table, has, result)
         usual = {"patient": (has["usubjid"],), "time": time, "score": result}
     elif has.keys() & {"recordid", "redcapeventname", "eventname", "redcaprepeatinstance"}:
-        table, usual = _redcap(table, has)
+        table, usual = _redcap(table, has, mapping.score)
     unsaid = {field: value for field, value in usual.items() if not getattr(mapping, field)}
     return table, mapping.model_copy(update=unsaid)
 
 
-def _redcap(table: Table, has: dict[str, str]) -> tuple[Table, dict[str, object]]:
-    """Raw or with labels. The event is the time, unless an instrument repeats."""
-    cells, first, notes = table.cells, has.get("recordid", table.columns[0]), list(table.notes)
+def _redcap(
+    table: Table, has: dict[str, str], score: str | None
+) -> tuple[Table, dict[str, object]]:
+    """Raw or with labels. The event is the time, unless the score's instrument repeats."""
+    cells, first, notes = table.cells, table.columns[0], list(table.notes)
+    first = first if named([first], PATIENT_NAMES) else has.get("recordid", first)
     event = has.get("redcapeventname") or has.get("eventname")
     instance = has.get("redcaprepeatinstance") or has.get("repeatinstance")
     for column in cells.columns.drop(first):
-        if (coded := cells[column].str.fullmatch(NULL_FLAVOURS, na=False)).any():
+        coded = cells[column].str.fullmatch(NULL_FLAVOURS, na=False)
+        # Among free text, a bare NI may be Northern Ireland.
+        if coded.any() and (
+            cells[column][coded].str.endswith(")").all()
+            or cells[column][~coded].dropna().str.fullmatch(r"(?i)[-+<>]?[\d.,:/ -]+|yes|no").all()
+        ):
             notes += Note.about(
                 f"Took REDCap's missing codes in {column} as missing", cells.index[coded]
             )
@@ -116,6 +124,9 @@ def _redcap(table: Table, has: dict[str, str]) -> tuple[Table, dict[str, object]
         return table, {}
     if instance and (not event or (cells[instance].dropna() != "1").any()):
         repeated = replace(table, cells=cells.dropna(subset=instance).dropna(axis=1, how="all"))
-        if found := time_candidates(repeated, (first, time, instance)):
+        scores = [table.column(score)] if score else list(filter(known_scale, table.columns))
+        if (not event or {*scores} & {*repeated.columns}) and (
+            found := time_candidates(repeated, (first, time, instance))
+        ):
             time = found[0] if len(found) == 1 else None
     return table, {"patient": () if first in (event, instance) else (first,), "time": time}

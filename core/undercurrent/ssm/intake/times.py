@@ -75,7 +75,7 @@ def _read_labels(
         if (answer := said.get(label.lower())) is not None:
             parsed[label] = label_times([answer])[answer]
     for row, label in wanted.items():
-        if parsed[label] is None and said.get(label.lower()) != "" and not _UNTIMED.search(label):
+        if parsed[label] is None and said.get(label.lower()) != "" and not _is_untimed(label):
             raise Question(
                 f"{text.name} is {label} in row {row}, which does not say when the visit was.",
                 "at",
@@ -108,6 +108,12 @@ def _read_labels(
     timeless = text[needed & values.isna().to_numpy() & text.notna().to_numpy()]
     what = f"Left out visits with no fixed time: {listing(timeless.unique())}"
     return Times(values, unit, Note.about(what, timeless.index))
+
+
+def _is_untimed(label: str) -> bool:
+    """'Screening/Baseline' and 'Week 12 (end of treatment)' may have a time, so are asked about."""
+    timed = r"(?i)baseline|day.0|(?=.*end.of).*(week|month|day).?\d"
+    return bool(_UNTIMED.search(label)) and not re.search(timed, label)
 
 
 def _refuse_unread(text: pd.Series, values: pd.Series, what: str) -> None:

@@ -63,18 +63,21 @@ def families(table: Table, taken: tuple[str, ...]) -> list[Family]:
         if not any(
             re.fullmatch(rf"(?i)\D*0+\D*|{BASELINE_WORDS}", text) for text in labels.values()
         ):
-            # Baseline may go by the measure's bare name, or by 'Baseline' alone.
-            bare = [c for c in columns if key and plain(c) == key and c not in labels]
+            # Baseline may go by the measure's bare name, by its start, or by 'Baseline' alone.
+            bare = [
+                c
+                for c in columns
+                if key and plain(c) in (key, f"start{key}", f"{key}start") and c not in labels
+            ]
             bare = bare or [c for c in columns if re.fullmatch(BASELINE_WORDS, c.lower())]
             labels = dict.fromkeys(bare[:1], "baseline") | labels
         if len(labels) > 1 and mostly_numeric(table.numbers(list(labels))[:2000].stack()):
             stem = next(parts[column][0] for column in reversed(labels) if column in parts)
             found_families.append(Family(stem or UNNAMED, labels))
-    timed = {plain(family.name) for family in found_families}
-    return found_families + [
+    return found_families or [
         Family(stem, labels)
         for stem, labels in _starts_and_ends(columns).items()
-        if plain(stem) not in timed and mostly_numeric(table.numbers(list(labels))[:2000].stack())
+        if mostly_numeric(table.numbers(list(labels))[:2000].stack())
     ]
 
 
