@@ -115,9 +115,11 @@ def _parts(text: str) -> list[str]:
 
 def _numbers(text: str, field: str) -> list[float]:
     """Commas separate numbers, unless semicolons or spaces already do."""
-    if re.fullmatch(r"\s*\d+,\d\s*", text):
+    if pair := re.fullmatch(r"\s*(\d+),(\d)\s*", text):
         one, two = text.replace(",", "."), text.replace(",", "; ")
-        raise InputError(f"Type {one} for one cut, or {two} for two.")
+        if float(pair[1]) < float(pair[2]):
+            raise InputError(f"Type {one} for one cut, or {two} for two.")
+        text = one  # cuts have to rise, so this comma is a decimal mark
     parts = re.split(r",?\s+|;" if re.search(r";|\d,? +-?\d", text) else ",", text.strip())
     numbers = to_numbers(pd.Series([part for part in parts if part], dtype=str, name="A cut"))
     if numbers.empty or numbers.isna().any():
