@@ -72,12 +72,11 @@ def all_patients(loaded: Loaded) -> None:
         chance_column(response.name): response.name for response in study.scale.responses[:1]
     }
     beyond = ", which is beyond the data," if time > cohort.last_time else ""
-    counts = [
-        f"about {table[c].sum():,.0f} of {len(table):,} patients would show {chances[c]}"
-        for c in chances
-    ]
-    mean = f"the average score would be {table['score_mean'].mean():.3g}"
-    answer(md(f"At {study.when(time)}{beyond or ','} {''.join(counts) or mean}."))
+    outlook = f"the average score would be {table['score_mean'].mean():.3g}"
+    if chances:
+        [(chance, name)] = chances.items()
+        outlook = f"about {table[chance].sum():,.0f} of {len(table):,} patients would show {name}"
+    answer(md(f"At {study.when(time)}{beyond or ','} {outlook}."))
 
     def open_clicked() -> None:
         for row, _ in st.session_state["cohort_table"]["selection"]["cells"]:

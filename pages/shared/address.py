@@ -34,9 +34,8 @@ def followed() -> Iterator[None]:
     st.session_state["held"] = {}
     with suppress(_Stop):
         yield
-    if (
-        held := st.session_state["held"]
-    ) != now:  # once, as each change is a step in the browser's history
+    # Written once, as each change is a step in the browser's history.
+    if (held := st.session_state["held"]) != now:
         st.query_params.from_dict(held)
 
 

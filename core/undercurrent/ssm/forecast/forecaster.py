@@ -65,9 +65,7 @@ class Forecaster:
             raise InputError(f"There is no patient {patient} in this fit.")
         cohort = self.fit.cohort
         history = history or cohort.histories[patient]
-        return self.as_refitted(
-            cohort.baseline.loc[[patient]], history, self.subjects[patient], times
-        )
+        return self.as_refitted(patient, cohort.baseline, history, self.subjects[patient], times)
 
     def for_new_patient(
         self, history: History, covariates: Covariates | None = None, times: Floats | None = None
@@ -79,20 +77,26 @@ class Forecaster:
                 f"This fit has no {listing(unknown)}, but {listing(columns) or 'no covariate'}."
             )
         [subject] = self.describe(baseline := pd.DataFrame([given], [NEW_PATIENT]))
-        return self.as_refitted(baseline, history, subject, times)
+        return self.as_refitted(NEW_PATIENT, baseline, history, subject, times)
 
     def as_refitted(
-        self, baseline: pd.DataFrame, history: History, subject: Subject, times: Floats | None
+        self,
+        patient: str,
+        baseline: pd.DataFrame,
+        history: History,
+        subject: Subject,
+        times: Floats | None,
     ) -> Forecast:
-        """What a fit with this history would forecast. `baseline` is her row, under her name."""
-        cohort, [patient] = self.fit.cohort, baseline.index
+        """What a fit with this history would forecast. `baseline` has her row among others."""
+        cohort = self.fit.cohort
         forecast = self.forecast(history, cohort.histories.get(patient), subject, times)
         if not forecast.is_softened:
             return forecast
         hers = pd.DataFrame({"patient": patient, "time": history.times, "score": history.scores})
-        if (refit := self._refits.get(key := hers.to_csv() + baseline.to_csv())) is None:
+        row = baseline.loc[[patient]]
+        if (refit := self._refits.get(key := hers.to_csv() + row.to_csv())) is None:
             visits = pd.concat([cohort.visits[cohort.visits["patient"] != patient], hers])
-            row = baseline.reindex(columns=cohort.baseline.columns).astype(cohort.baseline.dtypes)
+            row = row.reindex(columns=cohort.baseline.columns).astype(cohort.baseline.dtypes)
             everyone = pd.concat([cohort.baseline.drop(patient, errors="ignore"), row])
             refit = fit_cohort(Cohort(cohort.study, visits, everyone), self.fit.settings)
             self._refits.clear()  # the last is kept, as a page asks again at each click

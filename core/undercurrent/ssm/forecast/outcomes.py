@@ -109,11 +109,8 @@ def cohort_outcomes(
     times = forecaster.grid(latest) if times is None else np.asarray(times, dtype=float)
 
     def one(patient: str) -> dict[str, Floats]:
-        history, fitted = cohort.histories[patient], fit.cohort.histories.get(patient)
-        forecast = forecaster.forecast(history, fitted, subjects[patient], times)
-        if forecast.is_softened:
-            row = cohort.baseline.loc[[patient]]
-            forecast = forecaster.as_refitted(row, history, subjects[patient], times)
+        history, subject = cohort.histories[patient], subjects[patient]
+        forecast = forecaster.as_refitted(patient, cohort.baseline, history, subject, times)
         return _columns(forecast, cohort.study.scale, history.scores[0], change)
 
     parts = list(each(one, patients, "Forecasting each patient", report, here=True))
