@@ -186,3 +186,9 @@ def test_a_start_beside_timed_columns_is_the_baseline():
 def test_a_label_that_may_have_a_time_is_not_dropped(label):
     table = clinic().assign(week=np.resize([label, "Week 2", "Week 4", "Unscheduled"], 24))
     assert list(question(table).choices) == [f"{label}="]
+
+
+def test_a_missing_code_may_have_an_equals_sign():
+    table = with_cell(clinic(), 1, "EASI", ">=70")
+    for missing in (*question(table).choices, ">=70"):
+        assert len(read_visits(table, missing=missing).cohort.visits) == 23

@@ -1,5 +1,7 @@
 """Values that mean 'not measured'. Each of the user's codes belongs to one column."""
 
+import re
+
 import pandas as pd
 
 from undercurrent.errors import Question
@@ -19,7 +21,8 @@ REAL = "not "  # among the missing codes, "not 99" says that 99 is none
 
 def stated_codes(mapping: Mapping, *names: object) -> tuple[list[str], list[str]]:
     """Those given for the column with one of these names, and those that name no column."""
-    parts = [(plain(code.rpartition("=")[0]), code.rpartition("=")[2]) for code in mapping.missing]
+    split = (re.split("(?<![<>])=", typed, maxsplit=1) for typed in mapping.missing)  # not at >=
+    parts = [(plain("".join(column)), code) for *column, code in split]
     placed = {code for column, code in parts if column}
     ours = [code for column, code in parts if column in {plain(str(name)) for name in names} - {""}]
     return ours, [code for column, code in parts if not column and code not in placed]
