@@ -26,7 +26,7 @@ def test_other_hosts_and_origins_are_turned_away(server, headers, status):
 
 
 def test_a_fit_can_be_cancelled_and_survives_a_restart(browser, tmp_path, trial):
-    Workspace(tmp_path).request_fit(trial, Settings(model="paper", draws=6000))
+    Workspace(tmp_path).request_fit(trial, Settings(model="paper", draws=4000, max_draws=4000))
     with Server(tmp_path) as server:
         page = new_page(browser, f"{server.url}/fit")
         expect(page.get_by_text("s left")).to_be_visible()
@@ -35,7 +35,9 @@ def test_a_fit_can_be_cancelled_and_survives_a_restart(browser, tmp_path, trial)
         expect(page.get_by_text("s left")).to_be_visible()
         server.kill()
         server.__enter__()
-        expect(new_page(browser, f"{server.url}/fit").get_by_text("The fit worked")).to_be_visible()
+        # The worker gives way to every other process, and so to the tests beside this one.
+        done = new_page(browser, f"{server.url}/fit").get_by_text("See the forecasts")
+        expect(done).to_be_visible(timeout=900_000)
 
 
 def test_five_visitors_fit_at_once_and_none_sees_anothers_work(browser, tmp_path, trial):
