@@ -11,49 +11,48 @@ from __future__ import annotations
 
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(BIN / "python")
-OLDEST = (3, 12)
+USERS_PINS = "requirements.txt"
 CHECKS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
 
 
-def new_enough_python() -> str:
-    probe = f"import sys; sys.exit(sys.version_info < {OLDEST})"
-    named = (shutil.which(f"python3.{minor}") for minor in range(OLDEST[1], 20))
-    for python in (sys.executable, *filter(None, named)):
-        if subprocess.run([python, "-c", probe], cwd=ROOT, capture_output=True).returncode == 0:
-            return python
-    sys.exit("Undercurrent needs Python 3.12 or newer: https://www.python.org/downloads/")
+def _stamp(pins: str) -> Path:
+    recipe = b"".join((ROOT / x).read_bytes() for x in (".python-version", "pyproject.toml", pins))
+    return VENV / f"installed-{hashlib.sha256(recipe + bytes(ROOT)).hexdigest()[:16]}"
 
 
 def set_up(pins: str) -> None:
     """Install the pinned versions, unless just these are there already."""
-    recipe = (ROOT / "pyproject.toml").read_bytes() + (ROOT / pins).read_bytes()
-    stamp = VENV / f"installed-{hashlib.sha256(recipe + bytes(ROOT)).hexdigest()[:16]}"
-    if stamp.exists():
+    if _stamp(pins).exists():
         return
     print("Setting up Undercurrent. This takes a minute or two, once.", file=sys.stderr)
-    install = ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", str(VENV)]
-    for command in (
-        [new_enough_python(), "-m", "venv", str(VENV)],
-        [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv"],
-        [PYTHON, "-m", *install, "--requirement", pins],
-    ):
-        if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
-            sys.exit("Setting up failed. The messages above say why.")
-    stamp.touch()
+    with TemporaryDirectory() as tools:
+        python = str(Path(tools, BIN.name, "python"))
+        uv, into = [python, "-m", "uv", "--quiet"], ["--python", str(VENV)]
+        for command in (
+            [sys.executable, "-m", "venv", tools],
+            [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv"],
+            # uv finds the Python that .python-version names, or fetches it.
+            [*uv, "venv", "--clear", "--no-project", str(VENV)],
+            [*uv, "pip", "install", "--compile-bytecode", *into, "--requirement", pins],
+        ):
+            if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
+                sys.exit("Setting up failed. The messages above say why.")
+    for satisfied in (pins, USERS_PINS):  # the tests' pins include the users'
+        _stamp(satisfied).touch()
 
 
 def main(arguments: list[str]) -> int:
     job = arguments[0] if arguments else ""
-    set_up("tests/requirements.txt" if job in ("test", "check", "bench") else "requirements.txt")
+    set_up("tests/requirements.txt" if job in ("test", "check", "bench") else USERS_PINS)
     if job == "check":
         return max(subprocess.call([str(BIN / tool), *rest], cwd=ROOT) for tool, *rest in CHECKS)
     if job == "test":

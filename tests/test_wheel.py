@@ -121,11 +121,11 @@ def test_the_wheel_holds_the_dashboard_and_its_defaults(installed, tmp_path, mon
         assert {socket.laddr.ip for socket in listening} == {"127.0.0.1"}
 
 
-@pytest.mark.parametrize("python", ["3.12", "3.13"])
 @pytest.mark.parametrize(
     "platform", ["x86_64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-manylinux_2_28"]
 )
-def test_every_pinned_dependency_has_a_wheel(platform, python):
+def test_every_pinned_dependency_has_a_wheel(platform):
+    python = (ROOT / ".python-version").read_text().strip()
     target = (f"--python-platform={platform}", f"--python-version={python}", "--only-binary=:all:")
     resolved = uv("pip", "compile", "requirements.txt", "--no-annotate", *target, cwd=ROOT)
     found = {line for line in resolved.splitlines() if "==" in line and line[0] != "#"}
