@@ -40,3 +40,29 @@ def real_export(*names, **mapping):
 def real_cohort(name, **mapping):
     path = SIMULATED / name if (SIMULATED / name).exists() else real_file(f"cohorts/{name}")
     return read_cohort(read_table(path.read_bytes(), path.name), Mapping(**mapping)).cohort
+
+
+def _bilirubin(**mapping):
+    return real_cohort("pbc.csv", score="bilirubin", better="lower", **mapping)
+
+
+COHORTS = {
+    "twstrs": lambda: real_cohort("twstrs.csv"),
+    "pasi": lambda: real_cohort("pasi.csv"),
+    "schizophrenia": lambda: (
+        real_export("other/schizophrenia.csv", score="imps79", range=(1, 7)).cohort
+    ),
+    "armd": lambda: real_export("other/armd_wide.csv", range=(0, 100), better="higher").cohort,
+    "antidepressant": lambda: real_export("other/antidepressant_data.csv").cohort,
+    "bdi": lambda: real_export("other/BDIdata.csv", repeats="mean").cohort,
+    "paquid": lambda: real_cohort("paquid.csv", score="MMSE", range=(0, 30), better="higher"),
+    "pbc": _bilirubin,
+    "arthritis": lambda: real_cohort("arthritis.csv", range=(1, 5), better="higher"),
+    "mental": lambda: real_cohort("mental.csv", better="lower"),
+    "pbc-death": lambda: _bilirubin(followed="followed_years", status="status", death="dead"),
+    "eczema": lambda: (
+        real_export(
+            "eczema/biomap_phenotype_all_visit.csv", score="baseline_disease_activity_EASI"
+        ).cohort
+    ),
+}

@@ -70,7 +70,7 @@ def answer_and_read(data, rng):
             )
             said[question.setting] = (*earlier, value) if isinstance(earlier, tuple) else value
         else:
-            cohort = read_cohort(source, Mapping(**said, covariates=reading.offered)).as_read
+            cohort = read_cohort(source, Mapping(**said, covariates=reading.offered)).cohort
             assert cohort.visits.notna().all(axis=None)
             assert not cohort.visits.duplicated(["patient", "time"]).any()
             design_matrix(plan_covariates(cohort.baseline), cohort.baseline)

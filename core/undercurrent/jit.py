@@ -22,18 +22,20 @@ if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111
     numba.config.CACHE_DIR = os.environ.setdefault("NUMBA_CACHE_DIR", str(_CACHE / "numba"))
 
 
-def inlined(function: Any) -> Any:
-    """Compile a small function into its callers, so that their loops can be vectorised."""
-    return numba.njit(forceinline=True, **_OPTIONS)(function)
-
-
-def also_compiled[F](function: F) -> F:
-    """Leave a function as it is for Python, and inline it in compiled callers."""
+def inlined[F](function: F) -> F:
+    """Leave a function as it is for Python, and compile it into its compiled callers, so that
+    their loops can be vectorised."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
-def compiled(function: Any) -> Any:
+def compiled(function: Any, *freedoms: str) -> Any:
     """Compile a function, and keep the result on disk."""
     # numba sees a change only in the function's file. The name tells it of what that file imports.
     function.__qualname__ += f"_{fingerprint(function.__module__)}"
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    options = _OPTIONS | {"fastmath": {*_OPTIONS["fastmath"], *freedoms}}
+    return numba.njit(cache=True, nogil=True, **options)(function)
+
+
+def compiled_sums(function: Any) -> Any:
+    """As `compiled`, and free to add in any order, so that its sums are vectorised."""
+    return compiled(function, "reassoc")

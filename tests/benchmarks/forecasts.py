@@ -23,12 +23,12 @@ COHORTS = {
 
 def next_visit_summary(cohort, models=Plan().models, folds=5):  # noqa: B008
     """The paper's model takes the arm as an unshrunk covariate, if that serves it better."""
-    scores, _ = cross_validate(cohort, Settings(), Plan(models=models, folds=folds))
+    scores = cross_validate(cohort, Settings(), Plan(models=models, folds=folds)).scores
     table = summary(next_visits(scores), cohort.study.scale).set_index("model")
     if (arm := cohort.study.arm) and "paper" in models:
         told = replace(cohort, study=cohort.study.model_copy(update={"covariates": (arm,)}))
         plan = Plan(models=("paper",), folds=folds, compare_covariates=False)
-        scores, _ = cross_validate(told, Settings(unshrunk=(arm,)), plan)
+        scores = cross_validate(told, Settings(unshrunk=(arm,)), plan).scores
         table.loc["paper with the arm"] = summary(next_visits(scores), cohort.study.scale).iloc[0]
     return table
 

@@ -32,7 +32,7 @@ def read(text, name="visits.csv", **mapping):
 
 
 def visits(text, **mapping):
-    return read(text, **mapping).as_read.visits.values.tolist()
+    return read(text, **mapping).cohort.visits.values.tolist()
 
 
 def with_times(header, spell):
@@ -153,7 +153,7 @@ def test_an_unknown_score_needs_its_range_only_to_be_fitted():
 
 
 def test_identifiers_stay_as_they_were_written():
-    assert read("id,week,EASI\n007,0,5\n7,0,4\nNA,0,3\n1e3,0,1").as_read.patients == [
+    assert read("id,week,EASI\n007,0,5\n7,0,4\nNA,0,3\n1e3,0,1").cohort.patients == [
         "1e3",
         "007",
         "7",

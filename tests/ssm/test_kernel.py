@@ -11,10 +11,10 @@ from scipy import special
 
 from tests.ssm.plain_model import node_times, readable_model, wall_unit
 from undercurrent.ssm.cohort import Cohort, Study
+from undercurrent.ssm.models.common import vector_math
 from undercurrent.ssm.models.common.compiling import log_density
 from undercurrent.ssm.models.interface import Priors, Problem
 from undercurrent.ssm.models.paper import model as paper
-from undercurrent.ssm.models.paper import vector_math
 from undercurrent.ssm.models.paper.forecast import Paper
 from undercurrent.ssm.models.paper.nodes import LANES
 from undercurrent.ssm.models.paper.sampling import compiled_paper, paper_data

@@ -16,7 +16,7 @@ def read(*texts, **mapping):
 
 
 def visits(*texts, **mapping):
-    return read(*texts, **mapping).as_read.visits.values.tolist()
+    return read(*texts, **mapping).cohort.visits.values.tolist()
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def visits(*texts, **mapping):
 def test_a_wide_table_gives_its_visits(header):
     reading = read(f"id,age,{header}\na,30,20,11,5\nb,41,9,,3")
     expected = [["a", 0, 20], ["a", 2, 11], ["a", 12, 5], ["b", 0, 9], ["b", 12, 3]]
-    assert (reading.as_read.visits.values.tolist(), reading.offered) == (expected, ["age"])
+    assert (reading.cohort.visits.values.tolist(), reading.offered) == (expected, ["age"])
 
 
 def test_a_wide_table_with_two_measures_asks_and_offers_neither_as_a_covariate():

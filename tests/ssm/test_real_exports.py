@@ -30,7 +30,7 @@ def test_each_export_has_its_studys_counts(name, answers, patients, scores):
         with pytest.raises(Question) as asked:
             real_export(name)
         assert asked.value.setting in answers
-    cohort = real_export(name, **answers).as_read
+    cohort = real_export(name, **answers).cohort
     assert (len(cohort.patients), len(cohort.visits)) == (patients, scores)
 
 
@@ -62,7 +62,7 @@ def test_a_baseline_column_gives_the_first_visit_and_the_change_is_not_offered()
 
 
 def test_second_files_are_joined():
-    adam = real_export("cdisc/adqscibc.xpt", "cdisc/adsl.xpt", covariates=["MMSETOT"]).as_read
+    adam = real_export("cdisc/adqscibc.xpt", "cdisc/adsl.xpt", covariates=["MMSETOT"]).cohort
     assert adam.baseline.loc["01-701-1015"].tolist() == [23, "Placebo"]
     eczema = real_export(
         ECZEMA, "eczema/table_s1.xlsx", score="baseline_disease_activity_EASI", covariates=["age"]
@@ -87,7 +87,7 @@ def test_redcap_events_are_asked_about_and_names_are_not_offered():
         at=[f"{event}=week {week}" for event, week in events.items()],
         covariates=["age"],
     )
-    assert reading.as_read.baseline.loc["100", "age"] == 31
+    assert reading.cohort.baseline.loc["100", "age"] == 31
     assert not {"first_name", "last_name", "email", "dob", "telephone_1"} & set(reading.offered)
 
 

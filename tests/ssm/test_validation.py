@@ -92,7 +92,7 @@ def test_fitting_once_a_fold_agrees_with_refitting_at_each_cut_off(trial):
 @pytest.mark.parametrize("model", ["flexible", pytest.param("paper", marks=pytest.mark.long)])
 def test_intervals_cover_on_a_simulated_cohort(model):
     cohort = simulated(400, covariates=False)
-    scores, _ = cross_validate(cohort, Settings(), Plan(models=(model,), folds=2))
+    scores = cross_validate(cohort, Settings(), Plan(models=(model,), folds=2)).scores
     [found] = metrics.summary(metrics.next_visits(scores), cohort.study.scale).itertuples()
     assert (found.coverage50, found.coverage90) == pytest.approx((0.5, 0.9), abs=0.03)
 
@@ -104,13 +104,13 @@ def test_two_strong_effects_among_thirty_rank_first_and_help():
     assert set(table["column"][:2]) == {f"{name} (pg/mL)" for name in EFFECTS}
     # The simulator adds this much a step, and keeps about 0.68 of it from one step to the next.
     assert table["effect"][0] == pytest.approx(EFFECTS["CCL17"] / 0.3, rel=0.35)
-    scores, _ = cross_validate(cohort, Settings(), Plan(models=("flexible",), folds=3))
+    scores = cross_validate(cohort, Settings(), Plan(models=("flexible",), folds=3)).scores
     assert metrics.covariates_help(scores)[0]
 
 
 def test_covariates_with_no_effect_add_nothing():
     cohort = real_cohort("simulated_easi.csv", covariates=[f"x{j:02}" for j in range(1, 31)])
-    scores, _ = cross_validate(cohort, Settings(), Plan(models=("flexible",), folds=3))
+    scores = cross_validate(cohort, Settings(), Plan(models=("flexible",), folds=3)).scores
     helps, sentence = metrics.covariates_help(scores)
     assert (helps, "add nothing" in sentence) == (False, True)
 
@@ -148,8 +148,8 @@ def test_drop_out_is_tied_to_scores_only_when_it_is():
 
 def test_a_large_cohort_runs_only_enough_folds_and_each_is_the_same(trial, monkeypatch):
     plan = Plan(models=("rw",))
-    every, _ = cross_validate(trial, Settings(), plan)
+    every = cross_validate(trial, Settings(), plan).scores
     monkeypatch.setattr("undercurrent.ssm.validation.folds.ENOUGH_PATIENTS", 12)
-    some, _ = cross_validate(trial, Settings(), plan)
+    some = cross_validate(trial, Settings(), plan).scores
     assert some["patient"].nunique() == 12
     assert some.equals(every[every["fold"] <= 2])

@@ -27,7 +27,7 @@ def test_every_format_gives_the_same_cohort(kind):
 def test_a_labelled_score_is_read_by_its_codes():
     data = written(pyreadstat.write_sav, variable_value_labels={"sex": {1: "mild", 2: "severe"}})
     reading = read_cohort(read_table(data, "a.sav"), Mapping(score="sex"))
-    assert reading.as_read.visits["score"].tolist() == [1, 1, 2, 2]
+    assert reading.cohort.visits["score"].tolist() == [1, 1, 2, 2]
 
 
 def test_several_sheets_of_data_are_asked_about():

@@ -21,6 +21,7 @@ from undercurrent.ssm.forecast.outcomes import cohort_outcomes, flagged, usual_t
 from undercurrent.ssm.intake.reading import Reading
 from undercurrent.ssm.validation import metrics
 from undercurrent.ssm.validation.folds import cross_validate
+from undercurrent.ssm.validation.survival import survival_verdict
 from undercurrent.tables.reading import TableLike
 from undercurrent.words import counted
 
@@ -84,7 +85,8 @@ class FitResult:
         Returns:
             `patient` (as text) and `time`; the mean and quantiles of the latent severity
             (`latent_*`) and of the score that a visit would record (`score_*`); and the chance of
-            each response and band (`p[...]`).
+            each response and band (`p[...]`). Where death is modelled, these are given that she is
+            alive, and `p_alive` is the chance of that.
         """
         if isinstance(patients, pd.DataFrame):
             raise InputError("Pass a table of new visits as `visits`.")
@@ -103,13 +105,13 @@ class FitResult:
         times = np.union1d(Forecaster(self.fit).grid(cohort.histories.get(name)), [time])
         table = self._forecast(cohort, name, times.tolist())
         history = cohort.histories[name]
-        return fan_chart(self.fit.cohort, table, history, history.times[-1], time)
+        return fan_chart(self.fit.cohort, table, history, history.last_contact, time)
 
     def to_arviz(self) -> xr.DataTree:
         """The groups `posterior`, `sample_stats`, `observed_data` and `log_likelihood`.
 
         The log-likelihood is by patient, with her random effects summed out, so `az.loo` leaves
-        out one patient at a time. `uniform` and `mmrm` have no posterior draws, and so lack it.
+        out one patient at a time. A model with no posterior draws, such as `mmrm`, lacks it.
         """
         fit, tree = self.fit, self.fit.trace.copy()
         cohort, model, subjects = fit.cohort, fit.model, Forecaster(fit).subjects
@@ -171,9 +173,15 @@ def fit(
         visits: A DataFrame or a file's path, with a row a visit or a row a patient, in any order.
         patient, time, score: Their columns, each optional where the table makes it plain.
         range, better, mcid: The lowest and highest possible score, whether "lower" or "higher" is
-            better, and the smallest change that matters. A known scale needs none of them.
+            better, and the smallest change that matters. A known scale needs none of them. An
+            end of the range may be infinite, and with no range the score has no upper limit.
+        response, threshold: What counts as a response ("50%", "4 points" or "<=7"), and the
+            scores at which bands start. Each may be a list.
+        followed, status, death: The columns with the time of death or last contact, and with which
+            it was; and the status that is death. Death is then modelled with the score.
         arm, covariates: The column with the treatment arm, and baseline columns to use.
-        model: "flexible" (the default), "paper", "uniform", "rw", "ar", "mixed-ar" or "mmrm".
+        model: "flexible" (the default), "paper", "uniform", "rw", "ar", "mixed-ar", "mmrm" or
+            "lmm".
         seed: The same seed gives the same fit.
         priors, unshrunk: Priors in score points, and covariates that the horseshoe leaves alone.
         draws, max_draws, max_minutes: The fewest and most draws a chain, and the time allowed.
@@ -196,6 +204,8 @@ def fit(
     """
     cohort, reading, chosen = _read(visits, dict(keywords))
     result = fitting.fit_cohort(cohort, Settings.typed(cohort, **chosen), progress)
+    if cohort.study.follows_survival and not result.model.models_death:
+        log.warning(f"{result.model.meaning.capitalize()} ignores death, and gives no `p_alive`.")
     if not result.convergence.converged:
         warnings.warn(result.convergence.warning, ConvergenceWarning, stacklevel=3)
     return FitResult(result, reading)
@@ -209,6 +219,7 @@ def validate(
     folds: int | None = None,
     refit: bool = False,
     compare_covariates: bool | None = None,
+    landmark: tuple[float, float] | None = None,
     detailed: bool = False,
     progress: Listener = unheard,
     **keywords: Unpack[FitKeywords],
@@ -223,6 +234,8 @@ def validate(
         refit: Fit again at each cut-off, as the paper does. It is much slower.
         compare_covariates: Also run the first model without its covariates. It is done unless
             `models` are named.
+        landmark: Where death is modelled, the time from which survival is forecast, and the time
+            for which it is. By default, about a quarter and a half of the longest follow-up.
         detailed: Add each forecast's median, mean, 50% interval and tail probabilities.
 
     Returns:
@@ -230,6 +243,7 @@ def validate(
         visits were known, the `time` and score (`observed`) of a later one, its log predictive
         density `lpd`, the `crps` in points, and the interval from `lower90` to `upper90`.
         `attrs["verdict"]` sums it up, and `attrs["left_out"]` says why a model could not be run.
+        `attrs["survival"]` has each model's concordance and Brier score, where death is modelled.
 
     >>> import undercurrent as uc
     >>> scores = uc.validate(uc.simulated_trial(), score="EASI", models=["ar", "uniform"], folds=3)
@@ -237,14 +251,24 @@ def validate(
     'ar'
     """
     cohort, _, chosen = _read(visits, dict(keywords))
-    plan = metrics.Plan.typed(cohort, chosen.get("model"), models, folds, refit, compare_covariates)
+    plan = metrics.Plan.typed(
+        cohort, chosen.get("model"), models, folds, refit, compare_covariates, landmark
+    )
     settings = Settings.typed(cohort, **chosen | {"model": plan.models[0]})
-    scores, refusals = cross_validate(cohort, settings, plan, progress)
+    scores, refusals, survival = cross_validate(cohort, settings, plan, progress)
     for model, reason in refusals.items():
         log.warning(f"{model} was left out. {reason}")
     verdict = metrics.verdict(scores, cohort.study.scale)
+    if metrics.unconverged(scores):
+        warnings.warn(verdict, ConvergenceWarning, stacklevel=3)
+    elif len(survival):
+        verdict += f" {survival_verdict(survival, cohort.study)}"
     scores = scores if detailed else scores[metrics.SCORES]
-    scores.attrs = {"verdict": verdict, "left_out": refusals}
+    scores.attrs = {
+        "verdict": verdict,
+        "left_out": refusals,
+        "survival": survival.to_dict("records"),
+    }
     return scores
 
 

@@ -33,7 +33,12 @@ class ReadKeywords(TypedDict, total=False):
     covariates: str | Sequence[str]
     baseline: str
     stop: str
+    followed: str
+    status: str
+    death: str | float | Sequence[str | float]
     mcid: float
+    response: str | Sequence[str]
+    threshold: float | Sequence[float]
     unit: str
     step: float
     where: str | Sequence[str] | dict[str, Any]
@@ -69,11 +74,22 @@ def read_visits(visits: TableLike, **keywords: Unpack[ReadKeywords]) -> Reading:
     for key in chosen.keys() & {"patient", "covariates"}:
         if isinstance(typed := chosen[key], str) and typed not in columns:
             chosen[key] = [column.strip() for column in typed.split(",") if column]
-    for key in chosen.keys() & {"patient", "covariates", "where", "at", "missing", "skip"}:
+    for key in chosen.keys() & {
+        "patient",
+        "covariates",
+        "where",
+        "at",
+        "missing",
+        "skip",
+        "response",
+        "threshold",
+    }:
         chosen[key] = texts(chosen[key])
+    if chosen.get("death") is not None:
+        chosen["death"] = "|".join(texts(chosen["death"]))
     reading = read_cohort(source, Mapping.checked(chosen, "An option"))
 
-    cohort, used = reading.as_read, reading.mapping
+    cohort, used = reading.cohort, reading.mapping
     better = {True: "; higher is better", False: "; lower is better", None: ""}[
         cohort.study.scale.higher_is_better
     ]
@@ -83,6 +99,8 @@ def read_visits(visits: TableLike, **keywords: Unpack[ReadKeywords]) -> Reading:
         f"({used.score}{better}), time from {used.time or 'the column names'} "
         f"in steps of {cohort.study.lasting(cohort.study.step)}."
     )
+    if cohort.study.follows_survival:
+        log.info(f"{counted(int(cohort.survival[1].sum()), 'death')}, by {cohort.study.status}.")
     for note in reading.notes:
         log.warning(note)
     if not better:

@@ -30,9 +30,16 @@ MAPPING_OPTIONS = {
     "arm": _option(str, "COL", "The column to group patients by."),
     "baseline": _option(str, "COL", "The column with the score at baseline, or '' for none."),
     "stop": _option(str, "COL", "The column with the time at which a patient's series ends."),
-    "range": _option(tuple[float, float], "LOW HIGH", "The lowest and highest possible score."),
+    "followed": _option(str, "COL", "The column with the time of death, or of the last contact."),
+    "status": _option(str, "COL", "The column that says whether the patient died."),
+    "death": _option(str, "CODE[|CODE]", "The status that is death. Any other is censored."),
+    "range": _option(tuple[float, float], "LOW HIGH", "The possible scores. An end may be inf."),
     "better": _option(str, "lower|higher", "Which way is better, if the scale is not known."),
     "mcid": _option(float, "POINTS", "The smallest change that matters to a patient."),
+    "response": _option(
+        list[str], "RULE", "A response: 50%, '4 points' or '<=7'. Repeat for more."
+    ),
+    "threshold": _option(list[float], "SCORE", "Where a band of scores starts. Repeat for more."),
     "unit": _option(str, "day|week|month", "The unit of times that are bare numbers."),
     "step": _option(float, "S", "The model's time step, in the file's unit."),
     "missing": _option(list[str], "[COL=]CODE", "A value that means 'not measured'. Repeat it."),
@@ -45,7 +52,14 @@ MAPPING_OPTIONS = {
     "order": _option(str, "any", "Accept dates that are out of order."),
     "skip": _option(list[int], "ROW", "A row of the file to leave out. Repeat for more."),
 }
-RESULT_FILES = ("summary.csv", "forecast.csv", "posterior.nc", "scores.csv", "validation.csv")
+RESULT_FILES = (
+    "summary.csv",
+    "forecast.csv",
+    "posterior.nc",
+    "scores.csv",
+    "validation.csv",
+    "survival.csv",
+)
 FILE_OPTIONS = {
     "join": _option(Path, "FILE", "A second file, with each patient's baseline values."),
     "mapping": _option(Path, "FILE", "A saved mapping. Other options override it."),

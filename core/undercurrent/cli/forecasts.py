@@ -31,7 +31,7 @@ def inspect_cohort(reading: "Reading") -> None:
     """Print the cohort as it was read: patient, time, score, then the covariates."""
     from undercurrent.tables.export import to_csv
 
-    sys.stdout.write(to_csv(reading.as_read.table()))
+    sys.stdout.write(to_csv(reading.cohort.table()))
 
 
 @app.command("table")
@@ -107,10 +107,15 @@ def validate(
     folds: Annotated[int | None, Option(metavar="K", help="Of patients: 7 by default.")] = None,
     seed: Annotated[int, Option(metavar="N")] = 1,
     refit: Annotated[bool, Option("--refit", help="Fit again at each cut-off.")] = False,
+    landmark: Annotated[
+        tuple[float, float] | None, Option(metavar="FROM TO", help="The times to test survival at.")
+    ] = None,
     prior: Prior = None,
     unshrunk: Unshrunk = None,
 ) -> None:
-    """Forecast held-out patients, and write scores.csv and validation.csv."""
+    """Forecast held-out patients. Write scores.csv, validation.csv and, with death, survival.csv."""
+    import pandas as pd
+
     from undercurrent.files import write_text
     from undercurrent.ssm.fit import Settings
     from undercurrent.ssm.validation import metrics
@@ -119,16 +124,18 @@ def validate(
     from undercurrent.workspace.store import Workspace
 
     cohort, scale = reading.cohort, reading.cohort.study.scale
-    plan = metrics.Plan.typed(cohort, None, models or None, folds, refit)
+    plan = metrics.Plan.typed(cohort, None, models or None, folds, refit, landmark=landmark)
     chosen = {"model": plan.models[0], "seed": seed, "unshrunk": unshrunk}
     settings = Settings.typed(cohort, priors=_priors(prior), **chosen)
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar() as listen:
         scores = uc.validate(cohort, detailed=True, progress=listen, **dict(settings), **dict(plan))
     for fitted in Workspace().finished_fits(cohort, settings):  # for its report
-        SavedAnalysis.create(fitted, plan).finish({"scores": scores}, scores.attrs["left_out"])
+        SavedAnalysis.create(fitted, plan).finish_validation(scores)
     write_text(out / "scores.csv", to_csv(scores[metrics.SCORES]))
     write_text(out / "validation.csv", to_csv(metrics.summary(metrics.next_visits(scores), scale)))
+    if survival := scores.attrs["survival"]:
+        write_text(out / "survival.csv", to_csv(pd.DataFrame(survival)))
     if helped := metrics.covariates_help(scores):
         tell(helped[1])
     tell(f"{scores.attrs['verdict']} Results are in {out}.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,14 @@ class Study(Frozen):
     time_unit: str = "week"
     covariates: tuple[str, ...] = ()
     arm: str | None = None
+    # The baseline's columns with the end of each patient's follow-up, and 1 if that was her death.
+    followed: str | None = None
+    status: str | None = None
     simulated: bool = False
+
+    @property
+    def follows_survival(self) -> bool:
+        return self.followed is not None
 
     @property
     def title(self) -> str:
@@ -60,10 +68,16 @@ class Study(Frozen):
         scale = self.scale
         if not len(times):
             raise InputError("There has to be at least one visit, with a time and a score.")
-        if not ((scores >= scale.low) & (scores <= scale.high)).all():
-            raise InputError(f"{scale.name} runs from {scale.low:g} to {scale.high:g}.")
+        low, high = scale.limits
+        if not (np.isfinite(scores) & (scores >= low) & (scores <= high)).all():
+            raise InputError(f"{scale.name} has to be {scale.range_words}.")
         if not (np.isfinite(times) & (self.steps(times) >= 0)).all():
             raise InputError(f"A visit has to be at {self.when(self.start)} or later.")
+
+    def with_follow_up(self, baseline: pd.DataFrame, until: Any, died: Any) -> pd.DataFrame:
+        if self.followed is None or self.status is None:
+            return baseline
+        return baseline.assign(**{self.followed: until, self.status: np.asarray(died, float)})
 
     def file_name(self, name: str) -> str:
         """A download says that it is simulated, too."""
@@ -97,6 +111,8 @@ class History:
 
     times: Floats
     scores: Floats
+    followed: float = -np.inf  # the end of her follow-up for death, if it is known
+    died: bool = False  # at that time
 
     def __post_init__(self) -> None:
         times, scores = (np.asarray(values, dtype=float) for values in (self.times, self.scores))
@@ -107,13 +123,29 @@ class History:
         object.__setattr__(self, "scores", scores[order])
         if len(repeated := times[1:][times[1:] == times[:-1]]):
             raise InputError(f"Two visits have the same time, {repeated[0]:g}.")
+        if self.died and (times > self.followed).any():
+            raise InputError(
+                f"A visit cannot come after the patient's death, at {self.followed:g}."
+            )
 
     def __eq__(self, other: object) -> bool:
-        visits = [self.times, self.scores]
-        return isinstance(other, History) and np.array_equal(visits, [other.times, other.scores])
+        return (
+            isinstance(other, History)
+            and np.array_equal([self.times, self.scores], [other.times, other.scores])
+            and (self.last_contact, self.died) == (other.last_contact, other.died)
+        )
+
+    @property
+    def last_contact(self) -> float:
+        return float(self.times.max(initial=self.followed))
 
     def until(self, time: float) -> "History":
-        return History(self.times[self.times <= time], self.scores[self.times <= time])
+        """What was known at that time: those visits, and that she was alive."""
+        if time >= self.last_contact:
+            return self
+        known = self.times <= time
+        followed = time if np.isfinite(self.followed) else -np.inf
+        return History(self.times[known], self.scores[known], followed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,13 +154,14 @@ class Cohort:
 
     study: Study
     visits: pd.DataFrame  # patient, time, score
-    baseline: pd.DataFrame  # a row a patient, indexed by her: the covariates and the arm
+    baseline: pd.DataFrame  # a row a patient, indexed by her: the columns that the study names
 
     def __post_init__(self) -> None:
         study, patients = self.study, len(self.baseline)
         check_patients(patients)
         object.__setattr__(self, "visits", self._in_order())
         study.check_visits(self.visits["time"].to_numpy(), self.visits["score"].to_numpy())
+        self._check_follow_up()
         if len(study.covariates) > MAX_COVARIATES:
             raise InputError(f"The limit is {MAX_COVARIATES:,} covariates.")
         most = min(MAX_STEPS, MAX_NODES // max(patients, 1))
@@ -142,7 +175,8 @@ class Cohort:
     def _in_order(self) -> pd.DataFrame:
         visits, patients, study = self.visits, self.baseline.index, self.study
         lacking = [column for column in ("patient", "time", "score") if column not in visits]
-        lacking += [c for c in (*study.covariates, study.arm) if c and c not in self.baseline]
+        named_columns = (*study.covariates, study.arm, study.followed, study.status)
+        lacking += [column for column in named_columns if column and column not in self.baseline]
         if lacking:
             raise InputError(f"The cohort lacks the column {listing(lacking)}.")
         if patients.has_duplicates:
@@ -158,6 +192,35 @@ class Cohort:
             patient, when = patients[places[twice[0]]], study.when(times[twice[0]])
             raise InputError(f"Patient {patient} has two visits at {when}.")
         return visits.iloc[order].reset_index(drop=True)
+
+    def _check_follow_up(self) -> None:
+        study = self.study
+        if (study.followed is None) != (study.status is None):
+            raise InputError("Death needs both the end of follow-up and the status at that time.")
+        if study.followed is None:
+            return
+        until = self.baseline[study.followed].to_numpy(float)
+        last = self.visits.groupby("patient", sort=False)["time"].last().to_numpy()
+        is_fine = (until >= last) & (study.steps(until) <= 2 * MAX_STEPS)
+        if len(odd := self.baseline.index[~(is_fine & self.baseline[study.status].isin([0, 1]))]):
+            raise InputError(
+                f"Follow-up has to end at a patient's last visit or later, within {2 * MAX_STEPS:,} "
+                f"steps, with a status of 0 or 1. It does not for {listing(odd)}."
+            )
+
+    @cached_property
+    def survival(self) -> tuple[Floats, np.ndarray]:
+        """Each patient's end of follow-up, and whether it was her death."""
+        study, count = self.study, len(self.baseline)
+        if study.followed is None:
+            return np.full(count, -np.inf), np.zeros(count, bool)
+        return self.baseline[study.followed].to_numpy(float), self.baseline[study.status].to_numpy(
+            bool
+        )
+
+    @property
+    def last_followed(self) -> float:
+        return float(self.survival[0].max(initial=self.last_time))
 
     @property
     def patients(self) -> list[str]:
@@ -182,7 +245,8 @@ class Cohort:
         times, scores = (
             np.split(self.visits[name].to_numpy(float), starts) for name in ("time", "score")
         )
-        return dict(zip(self.patients, map(History, times, scores), strict=True))
+        histories = map(History, times, scores, *(part.tolist() for part in self.survival))
+        return dict(zip(self.patients, histories, strict=True))
 
     @cached_property
     def arms(self) -> pd.Series:
@@ -196,8 +260,20 @@ class Cohort:
         return seen.index[seen >= SCHEDULED_SHARE * len(self.baseline)].to_numpy()
 
     def keeping(self, visits: pd.DataFrame) -> "Cohort":
-        """With only these of its visits, and only their patients."""
-        return Cohort(self.study, visits, self.baseline.loc[visits["patient"].unique()])
+        """With only these of its visits, and only their patients.
+
+        One who loses a later visit is known to be alive only up to the last that she keeps.
+        """
+        places = self.baseline.index.get_indexer(patients := visits["patient"].unique())
+        last, real = (
+            table.groupby("patient")["time"].max().loc[patients].to_numpy()
+            for table in (visits, self.visits)
+        )
+        until, died = (part[places] for part in self.survival)
+        baseline = self.study.with_follow_up(
+            self.baseline.iloc[places], np.where(last == real, until, last), died & (last == real)
+        )
+        return Cohort(self.study, visits, baseline)
 
     def check_fittable(self) -> None:
         if len(self.visits) == len(self.baseline):
@@ -209,6 +285,7 @@ class Cohort:
             )
 
     def table(self) -> pd.DataFrame:
-        """A row a visit: patient, time, score, then the covariates."""
-        covariates = self.baseline.loc[self.visits["patient"], list(self.study.covariates)]
+        """A row a visit: patient, time, score, then the covariates and any follow-up."""
+        columns = [*self.study.covariates, *filter(None, [self.study.followed, self.study.status])]
+        covariates = self.baseline.loc[self.visits["patient"], columns]
         return pd.concat([self.visits, covariates.set_axis(self.visits.index)], axis=1)

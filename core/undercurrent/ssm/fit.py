@@ -21,6 +21,7 @@ from undercurrent.words import counted, listing
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
+STUCK_R_HAT, STUCK_SHARE = 1.5, 0.1  # of the steps, that diverge
 MAX_DRAWS = 16_000  # a chain
 
 
@@ -85,6 +86,15 @@ class Convergence(Frozen):
     @property
     def converged(self) -> bool:
         return not self.problems
+
+    @property
+    def divergent_share(self) -> float:
+        return self.divergences / max(self.chains * self.draws, 1)
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether more draws from these chains would be of no use."""
+        return self.r_hat > STUCK_R_HAT or self.divergent_share > STUCK_SHARE
 
     def __str__(self) -> str:
         good = (

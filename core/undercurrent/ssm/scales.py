@@ -1,6 +1,7 @@
 """Severity scores: their ranges, bands and definitions of response."""
 
 import re
+from math import inf
 from typing import Self
 
 from pydantic import model_validator
@@ -16,17 +17,24 @@ class Band(Frozen):
 
 
 class Response(Frozen):
-    """An improvement on baseline: a `share` of the way to the best score, plus `points`."""
+    """An improvement on baseline: a `share` of the way to the best score, plus `points`.
+
+    Or else it is to reach a `score`. Where there is no best score, the share is of the baseline.
+    """
 
     name: str
     share: float = 0.0
     points: float = 0.0
+    score: float | None = None
 
 
 class Scale(Frozen):
     name: str
     low: float
     high: float
+    # At an open end, `low` or `high` is only a stand-in, for the models that must have a limit.
+    open_below: bool = False
+    open_above: bool = False
     higher_is_better: bool | None = False  # None if nobody has said, and then it has no `responses`
     resolution: float = 0.0  # scores are recorded to this; 0 if they are not rounded
     mcid: float | None = None  # the minimal clinically important difference
@@ -44,6 +52,23 @@ class Scale(Frozen):
     def span(self) -> float:
         return self.high - self.low
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and highest possible score, which at an open end is infinite."""
+        return -inf if self.open_below else self.low, inf if self.open_above else self.high
+
+    @property
+    def range_words(self) -> str:
+        if self.open_above:
+            return "any number" if self.open_below else f"{self.low:g} or more"
+        return f"{self.high:g} or less" if self.open_below else f"{self.low:g} to {self.high:g}"
+
+    def recorded(self, scores: Floats) -> Floats:
+        """As a visit would write them down."""
+        if self.resolution:
+            scores = (scores / self.resolution).round() * self.resolution
+        return scores.clip(*self.limits)
+
     def modelled(self, scores: Floats) -> Floats:
         """Scores above a floor of 0, with those at either end moved just inside.
 
@@ -59,17 +84,9 @@ class Scale(Frozen):
         """How finely scores are told apart."""
         return self.resolution or self.span / 200
 
-    def outwards(self, scores: Floats) -> Floats:
-        """For scores above a floor of 0: -1 at that floor, 1 at the ceiling, and otherwise 0."""
-        return (scores > self.span - self.grain / 2) * 1.0 - (scores < self.grain / 2)
-
-    def inner_end(self, outwards: Floats) -> Floats:
-        """Where scores stop rounding to that end."""
-        return self.span / 2 + outwards * (self.span - self.grain) / 2
-
     @property
     def best(self) -> float:
-        return self.high if self.higher_is_better else self.low
+        return self.limits[bool(self.higher_is_better)]
 
 
 def _bands(**lowest: float) -> tuple[Band, ...]:

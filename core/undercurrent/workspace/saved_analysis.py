@@ -15,7 +15,7 @@ from undercurrent.workspace.saved_work import SavedWork, key_of
 
 
 class Request(Frozen):
-    version: Literal[1]
+    version: Literal[1, 2]
     plan: Plan | None  # of a validation; None for the checks
 
 
@@ -25,7 +25,7 @@ class Result(Frozen):
 
 
 class SavedAnalysis(SavedWork):
-    NOUN, FORMAT_VERSION = "analysis", 1
+    NOUN, FORMAT_VERSION = "analysis", 2
 
     @classmethod
     def of(cls, fit: SavedFit, plan: Plan | None) -> Self:
@@ -37,7 +37,7 @@ class SavedAnalysis(SavedWork):
 
     @classmethod
     def create(cls, fit: SavedFit, plan: Plan | None) -> Self:
-        saved = cls.requested(cls.of(fit, plan).folder, Request(version=1, plan=plan), {})
+        saved = cls.requested(cls.of(fit, plan).folder, Request(version=2, plan=plan), {})
         saved.folder.touch()
         return saved
 
@@ -65,6 +65,11 @@ class SavedAnalysis(SavedWork):
     def finish(self, tables: dict[str, pd.DataFrame], refusals: dict[str, str]) -> None:
         self.write_tables(tables)
         self.write_result(Result(tables=tuple(tables), refusals=refusals))
+
+    def finish_validation(self, scores: pd.DataFrame) -> None:
+        """With what `uc.validate` gave, in detail."""
+        survival = {"survival": pd.DataFrame(rows)} if (rows := scores.attrs["survival"]) else {}
+        self.finish({"scores": scores} | survival, scores.attrs["left_out"])
 
     def read_all(self) -> None:
         self._record("request", Request)

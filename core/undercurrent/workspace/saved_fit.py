@@ -19,7 +19,7 @@ from undercurrent.workspace.saved_work import SavedWork, key_of
 
 
 class Request(Frozen):
-    version: Literal[1, 2]
+    version: Literal[1, 2, 3]
     model_version: int
     created: datetime
     patients: int
@@ -55,12 +55,12 @@ def cohort_key(cohort: Cohort, settings: Settings) -> str:
 
 
 class SavedFit(SavedWork):
-    NOUN, FORMAT_VERSION = "fit", 2
+    NOUN, FORMAT_VERSION = "fit", 3
 
     @classmethod
     def create(cls, parent: Path, cohort: Cohort, settings: Settings) -> Self:
         request = Request(
-            version=2,
+            version=3,
             model_version=model_version(settings.model),
             created=datetime.now(UTC),
             patients=len(cohort.baseline),
@@ -84,17 +84,13 @@ class SavedFit(SavedWork):
         return self.table("forecasts")
 
     def fit(self) -> Fit:
-        result = self.result()
+        result, cohort, settings = self.result(), self.cohort(), self.request.settings
         with self._reading():
             trace = xr.load_datatree(self.folder / "posterior.nc", engine="h5netcdf")
-        return Fit(
-            self.cohort(),
-            self.request.settings,
-            result.covariates,
-            trace,
-            self.table("summary"),
-            result.convergence,
-        )
+            posterior = trace["posterior"].to_dataset()
+            trace["posterior"] = MODELS[settings.model].migrated(posterior, cohort, settings.priors)
+        summary = self.table("summary")
+        return Fit(cohort, settings, result.covariates, trace, summary, result.convergence)
 
     def finish(self, fit: Fit, forecasts: pd.DataFrame) -> None:
         write_posterior(self.folder / "posterior.nc", fit)

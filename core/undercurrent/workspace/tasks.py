@@ -47,8 +47,11 @@ def _build(saved: SavedBuild, listen: Listener) -> None:
 def _analyse(saved: SavedAnalysis, listen: Listener) -> None:
     if plan := saved.request.plan:
         keywords: Any = dict(saved.fit.request.settings) | dict(plan) | {"model": plan.models[0]}
-        scores = forecasts.validate(saved.fit.cohort(), detailed=True, progress=listen, **keywords)
-        saved.finish({"scores": scores}, scores.attrs["left_out"])
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            scores = forecasts.validate(
+                saved.fit.cohort(), detailed=True, progress=listen, **keywords
+            )
+        saved.finish_validation(scores)
     else:
         saved.finish(run_checks(saved.fit.fit(), listen), {})
 

@@ -101,7 +101,7 @@ def range_choice(draft: Draft, known: tuple[float, float] | None) -> None:
 
 
 def study_choices(draft: Draft, reading: Reading) -> None:
-    mapping, study = reading.mapping, reading.as_read.study
+    mapping, study = reading.mapping, reading.cohort.study
     offered = list(dict.fromkeys([*mapping.covariates, *reading.offered]))
     wide, narrow = st.columns([2, 1])
     with wide:

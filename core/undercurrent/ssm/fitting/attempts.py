@@ -18,7 +18,6 @@ from undercurrent.ssm.models import MODELS
 from undercurrent.ssm.models.interface import Problem, Run
 
 LIBRARIES = ("undercurrent", "pymc", "nutpie", "numpy")
-TARGET_ACCEPTS = (0.8, 0.95, 0.99)
 
 
 def fit_cohort(cohort: Cohort, settings: Settings | None = None, report: Listener = unheard) -> Fit:
@@ -39,9 +38,10 @@ def attempts(
     problem = Problem(cohort, settings.priors, design, unshrunk, prior_only)
     terms = [term for covariate in covariates for term in covariate.terms]
     deadline, fit = time.monotonic() + 60 * settings.max_minutes, None
-    for target_accept in TARGET_ACCEPTS:
-        run = Run(settings.seed, list(_checkpoints(settings)), target_accept, deadline, report)
-        for trace in MODELS[settings.model].sample(problem, run):
+    model, seed = MODELS[settings.model], settings.seed
+    for target_accept in model.target_accepts:
+        run = Run(seed, list(_checkpoints(settings)), target_accept, deadline, report)
+        for trace in model.sample(problem, run):
             posterior = trace["posterior"].to_dataset()
             trace["posterior"] = (
                 posterior.assign_coords(covariate=terms)
@@ -52,8 +52,11 @@ def attempts(
             yield (fit := Fit(cohort, settings, covariates, trace, summary, convergence))
             if convergence.converged:
                 return
+            if convergence.is_stuck:
+                seed += 1  # for other starting points
+                break
             if convergence.divergences and (
-                target_accept < TARGET_ACCEPTS[-1] or len(convergence.problems) == 1
+                target_accept < model.target_accepts[-1] or len(convergence.problems) == 1
             ):
                 break  # more of the same draws cannot undo a divergence
         else:

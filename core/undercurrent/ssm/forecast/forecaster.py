@@ -93,7 +93,9 @@ class Forecaster:
         if not forecast.is_softened:
             return forecast
         hers = pd.DataFrame({"patient": patient, "time": history.times, "score": history.scores})
-        row = baseline.loc[[patient]]
+        row = cohort.study.with_follow_up(
+            baseline.loc[[patient]], history.last_contact, history.died
+        )
         if (refit := self._refits.get(key := hers.to_csv() + row.to_csv())) is None:
             visits = pd.concat([cohort.visits[cohort.visits["patient"] != patient], hers])
             row = row.reindex(columns=cohort.baseline.columns).astype(cohort.baseline.dtypes)

@@ -17,6 +17,7 @@ from undercurrent.words import listing
 
 QUANTILES = {"lower90": 0.05, "lower50": 0.25, "median": 0.5, "upper50": 0.75, "upper90": 0.95}
 IMPROVED, WORSENED = "p[improved]", "p[worsened]"
+ALIVE = "p_alive"
 TOLERANCE = 1e-9  # so that a score exactly at a threshold meets it
 STEPS_PAST_THE_DATA = 2
 DETECTABLE = 1.96 * 2**0.5  # times the noise of one measurement
@@ -37,6 +38,11 @@ def meaningful_change(fit: Fit) -> float:
     return fit.cohort.study.scale.mcid or detectable_change(fit)
 
 
+def change_words(scale: Scale) -> str:
+    """What can be said of a `meaningful_change`. Only an MCID says that it matters."""
+    return "matters to patients" if scale.mcid else "is larger than measurement noise"
+
+
 def detectable_change(fit: Fit) -> float:
     """The difference that two measurements of an unchanged patient exceed one time in twenty."""
     means = fit.summary.set_index("parameter")["mean"]
@@ -49,25 +55,29 @@ def improvement(scale: Scale, baseline: Floats | float, scores: Floats) -> Float
 
 
 def responded(scale: Scale, response: Response, baseline: Floats | float, scores: Floats) -> Floats:
-    needed = response.share * np.abs(scale.best - baseline) + response.points
+    if response.score is not None:
+        baseline = response.score
+    way = np.abs(baseline if np.isinf(scale.best) else scale.best - baseline)
+    needed = response.share * way + response.points
     return improvement(scale, baseline, scores) >= needed - TOLERANCE  # type: ignore[return-value]
 
 
 def outcomes(forecast: Forecast, scale: Scale, baseline: float, change: float) -> pd.DataFrame:
-    """A row a time. Chances are those of the recorded score, against the `baseline` score."""
+    """A row a time. Chances are those of the recorded score, against the `baseline` score.
+
+    Where death is modelled, all but `p_alive` are given that she is alive, and empty after a death.
+    """
     return pd.DataFrame(_columns(forecast, scale, baseline, change))
 
 
 def _columns(forecast: Forecast, scale: Scale, baseline: float, change: float) -> dict[str, Floats]:
     columns = {"time": forecast.times}
     for name, draws in (("latent", forecast.latent), ("score", forecast.score)):
-        ordered = np.sort(draws.clip(scale.low, scale.high), axis=1)
+        ordered = np.sort(draws.clip(*scale.limits), axis=1)
         columns[f"{name}_mean"] = ordered.mean(axis=1)
         for label, quantile in QUANTILES.items():
             columns[f"{name}_{label}"] = ordered[:, int(quantile * ordered.shape[1])].copy()
-    recorded = forecast.score
-    if scale.resolution:
-        recorded = np.round(recorded / scale.resolution) * scale.resolution
+    recorded = scale.recorded(forecast.score)
     events = {
         chance_column(response.name): responded(scale, response, baseline, recorded)
         for response in scale.responses
@@ -77,12 +87,15 @@ def _columns(forecast: Forecast, scale: Scale, baseline: float, change: float) -
         gained = improvement(scale, baseline, recorded)
         columns[IMPROVED] = (gained >= change - TOLERANCE).mean(axis=1)
         columns[WORSENED] = (gained <= TOLERANCE - change).mean(axis=1)
-    reached = [(recorded >= band.lowest - TOLERANCE).mean(axis=1) for band in scale.bands]
+    reached = [(recorded >= band.lowest - TOLERANCE).mean(axis=1) for band in scale.bands[1:]]
     for band, (at_least, beyond) in zip(
-        scale.bands, pairwise([*reached, np.zeros(1)]), strict=True
+        scale.bands, pairwise([np.ones(len(recorded)), *reached, np.zeros(1)]), strict=False
     ):
         columns[chance_column(band.name)] = at_least - beyond
-    return columns
+    if forecast.alive is None:
+        return columns
+    of_the_living = {name: np.where(forecast.alive > 0, x, np.nan) for name, x in columns.items()}
+    return of_the_living | {"time": forecast.times, ALIVE: forecast.alive}
 
 
 def cohort_outcomes(
@@ -156,12 +169,17 @@ def observed_course(cohort: Cohort, response: Response | None = None) -> pd.Data
 def modelled_course(
     cohort: Cohort, forecasts: pd.DataFrame, response: Response | None = None
 ) -> pd.DataFrame:
-    """By arm and step: the model's mean score and share of responders, counting those who left."""
-    by_arm = forecasts.assign(arm=forecasts["patient"].map(cohort.arms))
-    responders = {"responders": (chance_column(response.name), "mean")} if response else {}
-    return by_arm.groupby(["arm", "time"], as_index=False).agg(
-        score=("score_mean", "mean"), **responders
+    """By arm and step: the model's mean score and share of responders, among the living.
+
+    It counts those who left.
+    """
+    names = {"score_mean": "score"} | (
+        {chance_column(response.name): "responders"} if response else {}
     )
+    groups = [forecasts["patient"].map(cohort.arms).rename("arm"), forecasts["time"]]
+    alive = forecasts.get(ALIVE, pd.Series(1.0, forecasts.index))
+    sums = forecasts[list(names)].rename(columns=names).mul(alive, axis=0).groupby(groups).sum()
+    return sums.div(alive.groupby(groups).sum(), axis=0).dropna().reset_index()
 
 
 def missed_times(observed: pd.DataFrame, modelled: pd.DataFrame) -> list[float]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from undercurrent.ssm.cohort import Study
 from undercurrent.ssm.forecast import Forecaster
-from undercurrent.ssm.forecast.outcomes import DETECTABLE
+from undercurrent.ssm.forecast.outcomes import ALIVE, DETECTABLE
 from undercurrent.ssm.models.common.draws import Subject
 from undercurrent.ssm.models.interface import StateSpaceModel
 
@@ -19,16 +19,24 @@ PRIORS = {
 }
 
 
-def score_words(score: float, study: Study) -> str:
+def score_words(score: float, study: Study, as_recorded: bool = False) -> str:
+    if as_recorded and study.scale.resolution >= 1:
+        return f"{float(study.scale.recorded(np.array(score))) + 0:,.0f}"
     return f"{score:.{0 if abs(score) >= 10 else 1 if study.scale.span > 2 else 2}f}"
 
 
 def forecast_reading(study: Study, who: str, at: pd.Series, is_ahead: bool) -> str:
     """`at` is one row of her outcomes."""
+    if at.get(ALIVE) == 0:
+        return f"By {study.when(at['time'])}, {who} had died, so there is no forecast."
     verb = "will probably score" if is_ahead else "would probably have scored"
     middle, low, high = (
-        score_words(at[f"score_{n}"], study) for n in ("median", "lower90", "upper90")
+        score_words(at[f"score_{n}"], study, as_recorded=True)
+        for n in ("median", "lower90", "upper90")
     )
+    if at.get(ALIVE, 1) < 1:
+        chance = min(max(round(100 * at[ALIVE]), 1), 99)
+        who = f"{who} has about {chance} chances in 100 of being alive, and if so"
     return (
         f"At {study.when(at['time'])}, {who} {verb} about {middle} on {study.scale.name}: "
         f"9 times in 10, between {low} and {high}."
@@ -39,16 +47,14 @@ def plain_parameters(forecaster: Forecaster) -> pd.DataFrame:
     """A row a quantity: what it is, its median and 90% interval, its unit and its meaning."""
     model = forecaster.fit.model
     assert isinstance(model, StateSpaceModel)
-    noise, spread = (
-        model.posterior[name].to_numpy().ravel() for name in ("sigma_meas", "sigma_inf")
-    )
+    noise, spread = model.posterior["sigma_meas"].to_numpy().ravel(), model.level_spread()
     average = Subject(np.mean([subject.design for subject in forecaster.subjects.values()], axis=0))
     rows = [
         ("Measurement noise", noise, "points",
          f"How far a recorded score typically is from the underlying severity{model.noise_holds}."),
         *model.quantities(average),
         ("Spread of long-run levels", spread, "points",
-         "How much patients differ in where they settle."),
+         "How much patients differ in where they are heading."),
         ("Smallest detectable change", DETECTABLE * noise, "points",
          "Two scores of an unchanged patient differ by less, 19 times in 20 (1.96 × √2 × noise)."),
     ]  # fmt: skip

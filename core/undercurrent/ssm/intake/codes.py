@@ -57,10 +57,17 @@ def ask_if_missing(problem: str, text: pd.Series, fix: str = "") -> Question:
     )
 
 
-def refuse_likely_codes(text: pd.Series, numbers: pd.Series, mapping: Mapping) -> None:
+def refuse_likely_codes(
+    text: pd.Series, numbers: pd.Series, mapping: Mapping, lone_negative: bool = False
+) -> None:
+    """With `lone_negative`, so is a whole number such as -1 if no other value is below 0."""
+    suspect, negatives = likely_codes(numbers), numbers[numbers < 0].unique()
+    problem = "far from every other value"
+    if lone_negative and not suspect.any() and len(negatives) == 1 and negatives[0] % 1 == 0:
+        suspect, problem = numbers < 0, "and never otherwise below 0"
     real = [c.removeprefix(REAL) for c in score_codes(mapping, text.name) if c.startswith(REAL)]
-    if len(suspects := text[likely_codes(numbers) & ~text.isin(real)]):
-        question, value = ask_if_missing("far from every other value", suspects), suspects.iloc[0]
+    if len(suspects := text[suspect & ~text.isin(real)]):
+        question, value = ask_if_missing(problem, suspects), suspects.iloc[0]
         question.choices[f"{text.name}={REAL}{value}"] = f"{value} is a real value"
         raise question
 

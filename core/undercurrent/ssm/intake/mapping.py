@@ -1,9 +1,11 @@
 """What the user has said about a file. Whatever is left unsaid is taken from the file, or asked."""
 
 import json
-from typing import Literal
+from collections.abc import Sequence
+from math import inf
+from typing import Annotated, Any, Literal
 
-from pydantic import PositiveFloat
+from pydantic import BeforeValidator, PositiveFloat
 
 from undercurrent.errors import InputError
 from undercurrent.records import Frozen, parse_json
@@ -11,6 +13,13 @@ from undercurrent.tables.dates import DateOrder
 from undercurrent.tables.values import DecimalMark
 
 HEADING = {"format": "undercurrent-mapping", "version": 2}
+
+
+def _open_ends(ends: Any) -> Any:
+    """JSON has no infinity, so an open end is None."""
+    if not isinstance(ends, Sequence) or len(ends) != 2:
+        return ends
+    return [None if end == far else end for end, far in zip(ends, (-inf, inf), strict=True)]
 
 
 class Mapping(Frozen):
@@ -28,10 +37,15 @@ class Mapping(Frozen):
     arm: str | None = None  # "" for none
     baseline: str | None = None  # the column with the score at baseline; "" for none
     stop: str | None = None  # the column with the time at which a patient's series ends
+    followed: str | None = None  # the column with the time of death, or of the last contact
+    status: str | None = None  # and that which says which it was
+    death: str | None = None  # the statuses that are deaths, with | between them
 
-    range: tuple[float, float] | None = None
+    range: Annotated[tuple[float | None, float | None], BeforeValidator(_open_ends)] | None = None
     better: Literal["lower", "higher"] | None = None
     mcid: PositiveFloat | None = None
+    response: tuple[str, ...] = ()  # such as 50%, 4 points or <=7
+    threshold: tuple[float, ...] = ()
     unit: Literal["hour", "day", "week", "month", "year"] | None = None  # where the file has none
     step: PositiveFloat | None = None
 

@@ -51,30 +51,14 @@ class Source:
 @dataclass(frozen=True, eq=False)
 class Reading:
     source: Source
-    as_read: Cohort  # if the score's range is not known, its scale spans the scores
-    ranged: bool
+    cohort: Cohort
     mapping: Mapping  # with its columns filled in, fit to be saved
     notes: list[Note]
     offered: list[str]  # the columns that are fit to be covariates
     unused: list[str]
 
-    @property
-    def cohort(self) -> Cohort:
-        """The cohort, ready to fit."""
-        self.check_range()
-        return self.as_read
-
-    def check_range(self) -> None:
-        if not self.ranged:
-            scale = self.as_read.study.scale
-            raise Question(
-                f"What are the lowest and highest possible values of {scale.name}? "
-                f"The file has {scale.low:g} to {scale.high:g}.",
-                "range",
-            )
-
     def check_direction(self) -> None:
-        if (scale := self.as_read.study.scale).higher_is_better is None:
+        if (scale := self.cohort.study.scale).higher_is_better is None:
             choices = {way: f"{way.capitalize()} is better" for way in ("lower", "higher")}
             raise Question(f"Is a lower or a higher {scale.name} better?", "better", choices)
 
@@ -123,6 +107,7 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
     steady, slips = steady_columns(table.cells[others], patients)
     visits = read_visits(table, layout, patients, steady)
     stop = mapping.stop and table.column(mapping.stop)
+    ending = [] if visits.follow_up is None else list(visits.follow_up)
     timed = (
         {c for family in families(table, key) for c in family.labels if c in first_file}
         if layout.wide
@@ -131,7 +116,7 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
     offered = [
         column
         for column in steady
-        if column not in (*timed, stop, visits.baseline)
+        if column not in (*timed, *ending, stop, visits.baseline)
         and is_fair_covariate(table, column, visits.scale.name)
     ]
     covariates = tuple(dict.fromkeys(map(table.column, mapping.covariates)))
@@ -142,15 +127,17 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
     )
     if taken := [column for column in (*covariates, arm) if column and column not in others]:
         raise InputError(f"{listing(taken)} is already the patient, the time or the score.")
+    if leaked := [column for column in (*covariates, arm) if column in ending]:
+        raise InputError(f"{listing(leaked)} is the outcome, so it cannot be known at baseline.")
 
     for column in (*covariates, *filter(None, [arm])):
-        check_whose(
-            mapping, layout.erased, table.cells[column], visits.scale.low, visits.scale.high
-        )
+        check_whose(mapping, layout.erased, table.cells[column], *visits.scale.limits)
     order = pd.Index(in_natural_order(visits.table["patient"]), name="patient", dtype=str)
     baseline, remarks = _baseline(
         table, visits, [*covariates, *([arm] if arm else [])], order, mapping
     )
+    if visits.follow_up is not None:
+        baseline = baseline.join(visits.follow_up)
     if arm and baseline[arm].nunique() > MAX_ARMS:
         raise InputError(f"{arm} has more than {MAX_ARMS} values, too many to show as arms.")
     rows = visits.table[["patient", "time", "score"]]
@@ -163,6 +150,7 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
         time_unit=visits.unit,
         covariates=covariates,
         arm=arm or None,
+        **dict(zip(("followed", "status"), ending, strict=False)),
         simulated=bool(re.search("simulated|synthetic", table.name.lower())),
     )
     filled = {
@@ -175,7 +163,6 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
     return Reading(
         source,
         Cohort(study, rows, baseline),
-        visits.ranged,
         mapping.model_copy(update=filled),
         table.notes + notes + layout.notes + naming + visits.notes + slips + remarks,
         offered,

@@ -1,15 +1,21 @@
 """The scores, their scale, and what to do when a visit is recorded twice."""
 
+from math import inf
+
 import numpy as np
 import pandas as pd
 
 from undercurrent.errors import InputError, Question
 from undercurrent.ssm.intake.codes import ask_if_missing, refuse_likely_codes
+from undercurrent.ssm.intake.definitions import with_definitions
 from undercurrent.ssm.intake.mapping import Mapping
 from undercurrent.ssm.scales import Scale, known_scale
 from undercurrent.tables.table import Note, name_rows
 from undercurrent.tables.values import to_numbers
 from undercurrent.words import listing
+
+RESOLUTIONS = (10.0, 5.0, 1.0, 0.5, 0.1, 0.01, 0.001)
+ENOUGH_SCORES = 30  # for it to be no accident that all are multiples of 5
 
 
 def read_numbers(text: pd.Series, mapping: Mapping) -> pd.Series:
@@ -19,33 +25,56 @@ def read_numbers(text: pd.Series, mapping: Mapping) -> pd.Series:
     return numbers
 
 
-def read_scale(text: pd.Series, scores: pd.Series, mapping: Mapping) -> tuple[Scale, bool]:
-    """The scale, and whether its range is known. If it is not, it is that of the scores."""
-    name = str(text.name)
+def read_scale(text: pd.Series, scores: pd.Series, mapping: Mapping) -> tuple[Scale, list[Note]]:
+    """With no range known or given, it has no top, and a floor of 0 unless scores go below that."""
+    name, notes = str(text.name), []
     scale = known_scale(name)
     better = mapping.better or (scale and "lower")  # as it is on every known scale
-    if mapping.range and mapping.range[0] >= mapping.range[1]:
-        raise InputError("The lowest possible score must be below the highest.")
     if scale and mapping.range not in (None, (scale.low, scale.high)):
         scale = None  # another version of the instrument, whose bands we do not know
-    ranged = bool(scale or mapping.range)
     if scale is None:
-        low, high = mapping.range or (scores.min(), max(scores.max(), scores.min() + 1))
-        whole = bool((scores.dropna() % 1 == 0).all()) and high - low >= 3
-        scale = Scale(name=name, low=low, high=high, resolution=float(whole))
-    if len(outside := text[(scores < scale.low) | (scores > scale.high)]):
-        problem = f"outside its range of {scale.low:g} to {scale.high:g}"
-        raise ask_if_missing(problem, outside, " or the range")
+        if mapping.range is None:
+            refuse_likely_codes(text, scores, mapping, lone_negative=True)
+        scale = _unknown_scale(
+            name, scores, *mapping.range or (None if scores.min() < 0 else 0, None)
+        )
+        if mapping.range is None:
+            notes.append(Note(f"Took {name} to be {scale.range_words}, as no range was given"))
+    if len(outside := text[(scores < scale.limits[0]) | (scores > scale.limits[1])]):
+        raise ask_if_missing(f"outside its range of {scale.range_words}", outside, " or the range")
     refuse_likely_codes(text, scores, mapping)
     if better == "higher":
-        scale = Scale(**scale.model_dump(include={"name", "low", "high", "resolution"}))
+        scale = Scale(**scale.model_dump(exclude={"mcid", "bands", "band_source", "responses"}))
     changes: dict[str, object] = {
         "higher_is_better": better == "higher",
         "mcid": mapping.mcid or scale.mcid,
     }
     if better is None:
         changes |= {"higher_is_better": None, "responses": ()}
-    return scale.model_copy(update=changes), ranged
+    scale = scale.model_copy(update=changes)
+    return with_definitions(scale, mapping.response, mapping.threshold), notes
+
+
+def _unknown_scale(name: str, scores: pd.Series, low: float | None, high: float | None) -> Scale:
+    if low is not None and high is not None and low >= high:
+        raise InputError("The lowest possible score must be below the highest.")
+    least, most = min(scores.min(), inf if high is None else high), scores.max()
+    most = max(most, -inf if low is None else low)
+    room = (most - least) / 2 or 1
+    ends = {
+        "low": least - room if low is None else low,
+        "high": most + room if high is None else high,
+    }
+    span, values = ends["high"] - ends["low"], scores.dropna().to_numpy()
+    fitting = (
+        step
+        for step in RESOLUTIONS
+        if step <= span
+        and (step <= 1 or len(values) >= ENOUGH_SCORES)
+        and np.allclose(values / step, (values / step).round(), rtol=0, atol=1e-4)
+    )
+    opened = {"open_below": low is None, "open_above": high is None}
+    return Scale(name=name, resolution=next(fitting, 0.0), **ends | opened)
 
 
 def without_repeats(visits: pd.DataFrame, mapping: Mapping) -> tuple[pd.DataFrame, list[Note]]:

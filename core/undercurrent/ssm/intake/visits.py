@@ -1,18 +1,21 @@
 """From a layout's text to one score a visit, on one clock."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
 from undercurrent.errors import InputError
 from undercurrent.ssm.intake.codes import covariate_codes, score_codes
+from undercurrent.ssm.intake.follow_up import follow_up_columns, read_follow_up
 from undercurrent.ssm.intake.layout import Layout, baseline_column
 from undercurrent.ssm.intake.scores import read_numbers, read_scale, without_repeats
 from undercurrent.ssm.intake.slips import check_date_order, unify_spellings, unusual_visits
-from undercurrent.ssm.intake.times import Times, from_baseline, read_times
+from undercurrent.ssm.intake.times import DAYS_IN, Times, from_baseline, read_times, unit_of
 from undercurrent.ssm.scales import Scale
 from undercurrent.tables.table import Note, Table
-from undercurrent.tables.values import without_missing
+from undercurrent.tables.values import looks_numeric, without_missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class Visits:
     start: float
     unit: str
     scale: Scale
-    ranged: bool
+    follow_up: pd.DataFrame | None  # by patient: when it ended, and 1 if by her death
     baseline: str | None  # the column that gave baseline scores
     notes: list[Note]
 
@@ -33,7 +36,8 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     mapping = layout.mapping
     if not (layout.score.notna() & layout.time.notna()).any():
         raise InputError(f"No row has both a time and a value of {layout.score.name}.")
-    times, stops = _times_and_stops(table, layout)
+    of_death = follow_up_columns(table, mapping)
+    times, (stops, ends) = _times(table, layout, mapping.stop, mapping.followed)
     row_times = pd.Series(float("nan"), patients.index) if layout.wide else times.values
     patients, spelling = unify_spellings(
         patients, row_times.fillna(0) if layout.wide else row_times, mapping
@@ -68,7 +72,7 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
 
     text = visits.pop("text").rename(layout.score.name)
     visits["score"] = read_numbers(text, mapping)
-    scale, ranged = read_scale(text, visits["score"], mapping)
+    scale, assumed = read_scale(text, visits["score"], mapping)
     visits, repeats = without_repeats(visits.reset_index(names="row"), mapping)
     clock = visits["time"]
     visits, start, shifted = from_baseline(
@@ -78,23 +82,46 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
         raise InputError("Every visit is before baseline.")
     # Where all share one baseline, a value from a patient's later first visit is not from it.
     first = clock[visits.index] - (visits["time"] - start) * (7 if times.calendar else 1)
-    late = row_times > patients.map(first.groupby(visits["patient"]).first()) + 1e-6
-    notes += repeats + shifted + unusual_visits(visits, start)
+    first, per_unit = first.groupby(visits["patient"]).first(), 7 if times.calendar else 1
+    late = row_times > patients.map(first) + 1e-6
+    notes += assumed + repeats + shifted + unusual_visits(visits, start)
+    follow_up = None
+    if of_death and ends is not None:
+        ends = (start + (ends - patients.map(first).astype(float)) / per_unit).round(9)
+        follow_up, remarks = read_follow_up(
+            ends.rename(of_death[0]), table.cells[of_death[1]], patients, visits, mapping
+        )
+        notes += remarks
     if times.unit == "visit":
         notes.append(Note("Time is a visit's number, so visits count as evenly spaced"))
     return Visits(
-        visits, patients, late, row_times, start, times.unit, scale, ranged, column, notes
+        visits, patients, late, row_times, start, times.unit, scale, follow_up, column, notes
     )
 
 
-def _times_and_stops(table: Table, layout: Layout) -> tuple[Times, pd.Series | None]:
-    """Read together, so that both have the same unit and the same order of day and month."""
-    mapping, count = layout.mapping, len(layout.time)
-    if not mapping.stop:
-        return read_times(layout.time, layout.score.notna().to_numpy(), mapping), None
-    stops = table.cells[table.column(mapping.stop)]
-    stops = without_missing(stops, covariate_codes(mapping, stops))
-    both = pd.concat([layout.time, stops]).rename(f"{layout.time.name} or {stops.name}")
-    needed = pd.concat([layout.score, stops]).notna().to_numpy()
-    times = read_times(both, needed, mapping, column=str(layout.time.name))
-    return replace(times, values=times.values.iloc[:count]), times.values.iloc[count:]
+def _times(
+    table: Table, layout: Layout, *others: str | None
+) -> tuple[Times, list[pd.Series | None]]:
+    """The visits' times, and those in each of the `others` that is named.
+
+    They are read together, so that all have the same unit and the same order of day and month.
+    """
+    mapping, name = layout.mapping, str(layout.time.name)
+    columns = [table.cells[table.column(other)] for other in others if other]
+    columns = [without_missing(text, covariate_codes(mapping, text)) for text in columns]
+    every = pd.concat([layout.time, *columns])
+    every.name = " or ".join([name, *(str(text.name) for text in columns)])
+    times = read_times(every, pd.concat([layout.score, *columns]).notna().to_numpy(), mapping, name)
+    bounds = np.cumsum([0, len(layout.time), *map(len, columns)])
+    own, *parts = (times.values.iloc[begin:end] for begin, end in pairwise(bounds))
+    for i, text in enumerate(columns):
+        unit, is_bare = unit_of(str(text.name)), looks_numeric(text.dropna()).all()
+        if (
+            is_bare
+            and not times.calendar
+            and {unit, times.unit} <= DAYS_IN.keys()
+            and unit != times.unit
+        ):
+            parts[i] = parts[i] * DAYS_IN[str(unit)] / DAYS_IN[times.unit]
+            times.notes.append(Note(f"Took {text.name} from {unit}s to {times.unit}s"))
+    return replace(times, values=own), [parts.pop(0) if other else None for other in others]

@@ -15,7 +15,7 @@ from undercurrent.errors import InputError
 from undercurrent.records import Frozen
 from undercurrent.running import Listener
 from undercurrent.ssm.cohort import Cohort, History, Study
-from undercurrent.ssm.models.common.draws import Forecast, Subject, posterior_draws
+from undercurrent.ssm.models.common.draws import Forecast, Simulated, Subject, posterior_draws
 
 CHAINS = 4
 
@@ -35,10 +35,8 @@ class Priors(Frozen):
     def chosen(self, study: Study) -> dict[str, float]:
         scale, chosen = study.scale, self.model_dump(exclude_none=True)
         for name in chosen.keys() & {"level", "usual"}:
-            if not scale.low <= chosen[name] <= scale.high:
-                raise InputError(
-                    f"The prior's {name} has to be from {scale.low:g} to {scale.high:g}."
-                )
+            if not scale.limits[0] <= chosen[name] <= scale.limits[1]:
+                raise InputError(f"The prior's {name} has to be {scale.range_words}.")
         return chosen
 
 
@@ -74,8 +72,10 @@ class Model(ABC):
     is_reference: ClassVar[bool] = False  # one to compare against, and not to choose
     is_guess: ClassVar[bool] = False  # so poor that it would squash a chart
     takes_arm: ClassVar[bool] = False  # even where the arm is no covariate
+    models_death: ClassVar[bool] = False  # where the cohort has its follow-up
     method: ClassVar[str] = ""  # for a paper's methods section, if the name would not do
     if_misfit: ClassVar[str] = ""  # advice, for when it misses the cohort's average
+    target_accepts: ClassVar[tuple[float, ...]] = (0.8, 0.95, 0.99)  # of NUTS, in each attempt
     draw_count: ClassVar[int] = 2_000  # posterior draws that a forecast rests on
 
     cohort: Cohort
@@ -110,6 +110,11 @@ class Model(ABC):
         """Each of the priors that it has, as chosen or by default."""
         return {}
 
+    @classmethod
+    def migrated(cls, posterior: xr.Dataset, cohort: Cohort, priors: Priors) -> xr.Dataset:
+        """A stored posterior, from any release, in today's terms."""
+        return posterior
+
     @property
     def study(self) -> Study:
         return self.cohort.study
@@ -133,9 +138,15 @@ class StateSpaceModel(Model):
         """[draw] The score with every random effect at its mean, give or take a constant."""
 
     @abstractmethod
-    def simulate(self, cohort: Cohort, subjects: list[Subject], rng: np.random.Generator) -> Floats:
-        """[visit, draw] New patients' scores at that cohort's visits. NaN if a draw gives none."""
+    def simulate(
+        self, cohort: Cohort, subjects: list[Subject], rng: np.random.Generator
+    ) -> Simulated:
+        """New patients, one for each of that cohort's."""
 
     @abstractmethod
     def quantities(self, average: Subject) -> list[Quantity]:
         """Three things that it learned, beside the noise and the spread of long-run levels."""
+
+    def level_spread(self) -> Floats:
+        """[draw] The sd of where patients tend to, in score points."""
+        return self.p["sigma_inf"]

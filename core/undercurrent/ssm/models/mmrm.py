@@ -14,11 +14,10 @@ from scipy import special
 from undercurrent.arrays import Floats
 from undercurrent.errors import InputError
 from undercurrent.ssm.cohort import Cohort, History
-from undercurrent.ssm.models.common.draws import Forecast, Subject
+from undercurrent.ssm.models.common.draws import Forecast, Subject, normal_quantiles
 from undercurrent.ssm.models.interface import Model, Problem, Run
 from undercurrent.words import counted
 
-DRAWS = 2_000
 MOST_VISITS = 20
 MAX_ROUNDS = 200
 
@@ -97,8 +96,7 @@ class MMRM(Model):
             known[visit] = np.nan
             [mean], left = _condition(means, covariance, known[None])
             centre[visits == visit], sigma[visits == visit] = mean[visit], left[visit, visit] ** 0.5
-        normals = special.ndtri((np.arange(DRAWS) + 0.5) / DRAWS)
-        draws = (centre + sigma * normals).clip(scale.low, scale.high)
+        draws = (centre + sigma * normal_quantiles(self.draw_count)).clip(*scale.limits)
         return Forecast(
             times, draws, draws, lambda y: special.ndtr((y - centre[:, 0]) / sigma[:, 0])
         )

@@ -105,7 +105,7 @@ class Uniform(Model):
     ) -> Forecast:
         scale, quantiles = self.study.scale, (np.arange(self.draw_count) + 0.5) / self.draw_count
         draws = np.tile(scale.low + scale.span * quantiles, (len(times), 1))
-        return Forecast(times, draws, draws, lambda scores: (scores - scale.low) / scale.span)
+        return Forecast(times, draws, draws, lambda y: ((y - scale.low) / scale.span).clip(0, 1))
 
 
 class RandomWalk(Model):

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from undercurrent.ssm.cohort import Cohort
-from undercurrent.ssm.forecast.outcomes import chance_column, patients_at
+from undercurrent.ssm.forecast.outcomes import ALIVE, chance_column, patients_at
 from undercurrent.ssm.scales import Response
 
 LIKELIHOODS = {"no": "likelihood of no response", "yes": "likelihood of response"}
@@ -27,7 +27,9 @@ def responders(cohort: Cohort, forecasts: pd.DataFrame, response: Response) -> p
     at = patients_at(cohort, forecasts, float(cohort.study.times(cohort.last_step))).set_index(
         "patient"
     )
-    chance = at[chance_column(response.name)].clip(0.001, 0.999)
+    chance = at[chance_column(response.name)].fillna(0) * at.get(ALIVE, 1)  # death is no response
+    chance, study = chance.clip(0.001, 0.999), cohort.study
+    baseline = cohort.baseline.drop(columns=[study.followed, study.status], errors="ignore")
     by_patient = pd.DataFrame(
         {
             "chance of response": chance,
@@ -37,7 +39,7 @@ def responders(cohort: Cohort, forecasts: pd.DataFrame, response: Response) -> p
         }
     )
     return (
-        pd.concat([by_patient.loc[cohort.patients], cohort.baseline], axis=1)
+        pd.concat([by_patient.loc[cohort.patients], baseline], axis=1)
         .rename_axis("patient")
         .reset_index()
     )

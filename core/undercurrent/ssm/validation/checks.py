@@ -49,28 +49,35 @@ def _scalars(draws: dict[str, Floats]) -> pd.DataFrame:
 
 def _replicas(
     fit: Fit, design: Cohort, count: int, rng: np.random.Generator
-) -> tuple[pd.DataFrame, Floats]:
-    """Posterior draws [draw, parameter], and the scores [visit, draw] that each one simulates."""
+) -> tuple[pd.DataFrame, Floats, Floats]:
+    """Posterior draws [draw, parameter], and what each one simulates.
+
+    Those are scores [visit, draw], which are NaN after a death, and times of death [patient, draw].
+    """
     total, scale = fit.convergence.chains * fit.convergence.draws, design.study.scale
     model = replace(fit.model, draws=rng.permutation(total)[:count])
     if not isinstance(model, StateSpaceModel):
         raise InputError(f"The {model.name} model does not simulate patients.")
-    scores = model.simulate(design, Forecaster(fit).describe(design.baseline), rng)
-    if scale.resolution:
-        scores = (scores / scale.resolution).round() * scale.resolution
-    usable = ~np.isnan(scores[0])
-    return _scalars(model.p)[usable], scores[:, usable].clip(scale.low, scale.high)
+    scores, deaths = model.simulate(design, Forecaster(fit).describe(design.baseline), rng)
+    if deaths is None:
+        deaths = np.full((len(design.baseline), scores.shape[1]), np.inf)
+    usable, patients = (
+        ~np.isnan(scores[0]),
+        design.baseline.index.get_indexer(design.visits["patient"]),
+    )
+    scores[deaths[patients] < design.visits[["time"]].to_numpy()] = np.nan
+    return _scalars(model.p)[usable], scale.recorded(scores[:, usable]), deaths[:, usable]
 
 
 def _predictive(fit: Fit, design: Cohort, rng: np.random.Generator) -> pd.DataFrame:
     """At each scheduled visit, quantiles of the scores: as seen, and in 9 simulations of 10."""
     study, visits = design.study, design.visits
-    _, simulated = _replicas(fit, design, REPLICAS, rng)
+    _, simulated, _ = _replicas(fit, design, REPLICAS, rng)
     times, rows = study.nearest(visits["time"]), []
     for time in design.schedule if len(design.schedule) > 1 else np.unique(times):
         for name, quantile in QUANTILES.items():
-            limits = np.quantile(
-                np.quantile(simulated[times == time], quantile, axis=0), [0.05, 0.95]
+            limits = (
+                pd.DataFrame(simulated[times == time]).quantile(quantile).quantile([0.05, 0.95])
             )
             rows.append((time, name, visits["score"][times == time].quantile(quantile), *limits))
     return pd.DataFrame(rows, columns=["time", "patients", "seen", "lower90", "upper90"])
@@ -83,12 +90,15 @@ def recoveries(
     # The priors stay as they were, and do not follow each simulated cohort's scores.
     priors = Priors(**fit.prior_values)
     settings = fit.settings.model_copy(update={"priors": priors, "draws": 250, "max_draws": 250})
-    truths, simulated = _replicas(fit, design, count, rng)
+    truths, simulated, deaths = _replicas(fit, design, count, rng)
     study = design.study.model_copy(update={"simulated": True})
-    for run, (truth, scores) in enumerate(zip(truths.to_numpy(), simulated.T, strict=True)):
+    for run, (scores, died_at) in enumerate(zip(simulated.T, deaths.T, strict=True)):
         listen(Progress("Fitting simulated cohorts", run / count))
-        cohort = Cohort(study, design.visits.assign(score=scores), design.baseline)
+        until = np.minimum(design.survival[0], died_at)
+        baseline = study.with_follow_up(design.baseline, until, np.isfinite(died_at))
+        cohort = Cohort(study, design.visits.assign(score=scores).dropna(), baseline)
         found = _scalars(posterior_draws(next(attempts(cohort, settings)).model.posterior, 1_000))
+        truth = truths[found.columns].to_numpy()[run]
         median, lower, upper = np.quantile(found, [0.5, 0.05, 0.95], axis=0)
         about = {"run": run + 1, "parameter": found.columns, "truth": truth, "median": median}
         rank = (found.to_numpy() < truth).mean(axis=0)

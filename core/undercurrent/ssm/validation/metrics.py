@@ -41,6 +41,7 @@ class Plan(Frozen):
     folds: int = Field(default=7, ge=2, le=100)
     refit: bool = False
     compare_covariates: bool = True  # the first model that takes them is also run without
+    landmark: tuple[float, float] | None = None  # and the horizon, for the chance of being alive
 
     @classmethod
     def typed(
@@ -51,6 +52,7 @@ class Plan(Frozen):
         folds: int | None = None,
         refit: bool = False,
         compare_covariates: bool | None = None,
+        landmark: tuple[float, float] | None = None,
     ) -> Self:
         """By default every model, and the first also without its covariates."""
         named = (
@@ -60,6 +62,7 @@ class Plan(Frozen):
             "models": list(dict.fromkeys([judged, *named] if judged else named)),
             "folds": max(2, min(cls().folds, len(cohort.baseline))) if folds is None else folds,
             "refit": refit,
+            "landmark": landmark,
             "compare_covariates": not models if compare_covariates is None else compare_covariates,
         }
         return cls.checked(chosen, "An option")
@@ -91,6 +94,18 @@ def difference(
     return mean_and_error(by_model[model] - by_model[other], by_model.index.to_frame()["patient"])
 
 
+def _share_below(scores: pd.DataFrame, level: float) -> pd.Series:
+    """How much of each score is below that quantile, where the chance of all that rounds to it is
+    shared out evenly. It is what a randomised PIT averages to."""
+    tied = (scores["p_at_most"] - scores["p_below"]).clip(1e-9)
+    return ((level - scores["p_below"]) / tied).clip(0, 1)
+
+
+def unconverged(scores: pd.DataFrame) -> list[str]:
+    """The models whose chains did not converge in some fold."""
+    return scores["model"][~scores.get("converged", scores["model"].notna())].unique().tolist()
+
+
 def summary(scores: pd.DataFrame, scale: Scale) -> pd.DataFrame:
     """A row a model, the best CRPS first. Differences are from the first model validated."""
     observed, lead = scores["observed"], scores["model"].iloc[0]
@@ -98,8 +113,8 @@ def summary(scores: pd.DataFrame, scale: Scale) -> pd.DataFrame:
         rmse=(scores["mean"] - observed) ** 2,
         accuracy=abs(scores["median"] - observed) < small_error(scale),
         probabilistic_accuracy=scores["p_close"],
-        coverage50=observed.between(scores["lower50"], scores["upper50"]),
-        coverage90=observed.between(scores["lower90"], scores["upper90"]),
+        coverage50=_share_below(scores, 0.75) - _share_below(scores, 0.25),
+        coverage90=_share_below(scores, 0.95) - _share_below(scores, 0.05),
     )
     table = each.groupby(scores["model"]).mean().astype(float).sort_values("crps")
     table["rmse"] **= 0.5
@@ -142,11 +157,10 @@ def learning_curve(scores: pd.DataFrame, study: Study, metric: str) -> pd.DataFr
 
 
 def calibration(scores: pd.DataFrame) -> pd.DataFrame:
-    """How often the score fell below each quantile. A tie at an end of the range is shared out."""
+    """How often the score fell below each quantile."""
     levels, parts = np.linspace(0, 1, 21), []
     for model, rows in scores.groupby("model", sort=False):
-        below, tied = rows["p_below"].to_numpy(), (rows["p_at_most"] - rows["p_below"]).to_numpy()
-        shares = ((levels[:, None] - below) / np.maximum(tied, 1e-9)).clip(0, 1).mean(axis=1)
+        shares = np.array([_share_below(rows, level).mean() for level in levels])
         parts.append(pd.DataFrame({"model": model, "x": 100 * levels, "y": 100 * shares}))
     return pd.concat(parts)
 
@@ -155,6 +169,11 @@ def verdict(scores: pd.DataFrame, scale: Scale) -> str:
     """The first model at the next visit, against the best of the simple ones."""
     scores = next_visits(scores)
     lead, table = scores["model"].iloc[0], summary(scores, scale).set_index("model")
+    if lead in unconverged(scores):
+        return (
+            f"No verdict can be given: {in_words(lead)} did not converge in every fold, so its "
+            "forecasts there may be wrong."
+        )
     if (patients := scores["patient"].nunique()) < FEW_PATIENTS:
         return f"With {counted(patients, 'patient')} to test on, these results may well be chance."
     held = table.loc[lead, "coverage90"]
@@ -180,6 +199,8 @@ def covariates_help(scores: pd.DataFrame) -> tuple[bool, str] | None:
     if not (pairs := [pair for pair in WITHOUT_COVARIATES.items() if labels.issuperset(pair)]):
         return None
     model, plain = pairs[0]
+    if {model, plain} & set(unconverged(scores)):
+        return False, "A fold did not converge, so it cannot be said whether the covariates help."
     if scores["patient"].nunique() < FEW_PATIENTS:
         return False, "There are too few patients to tell whether the covariates help."
     gap, error = difference(scores, model, plain)

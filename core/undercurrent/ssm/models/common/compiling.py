@@ -27,16 +27,14 @@ from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel
 from pytensor.graph import rewrite_graph
 from pytensor.graph.replace import graph_replace
-from scipy.optimize import minimize
 
 from undercurrent.arrays import Floats
 from undercurrent.fingerprint import fingerprint
-from undercurrent.jit import compiled
+from undercurrent.jit import compiled, compiled_sums
 from undercurrent.ssm.models.common.operations import Call
 
 DOUBLES = types.CPointer(types.double)
 START_SPREAD = 1.0  # chains start apart, within this of zero, so that R-hat can see trouble
-MODE_SPREAD, MODE_REACH = 0.02, 12.0  # in the sampler's coordinates, which are about standard
 SLOT = 3  # numbers in the header for each array: where it starts and ends, and its columns
 
 _GRAPH: Any = ModuleType("graph")  # stands for the graph in a callback that is being compiled
@@ -78,7 +76,7 @@ class AnySizeModel:
             compiled_logp_func=self.density,
             compiled_expand_func=self.report,
             initial_point_func=start,
-            user_data=np.concatenate([ends[-1:], np.array(header).ravel(), *map(np.ravel, arrays)]),
+            user_data=np.concatenate([ends[-1:], np.ravel(header), *map(np.ravel, arrays), [0]]),
             _n_dim=free,
             n_expanded=sum(prod(shape) for shape in shapes.values()),
             shape_info=(list(shapes), None, list(shapes.values())),
@@ -96,22 +94,13 @@ class AnySizeModel:
         )
 
 
-def starting_near_the_mode(model: CompiledPyMCModel, held: dict[int, float]) -> CompiledPyMCModel:
-    """Climb with some of the free parameters `held` at a value, and then with none."""
+def in_coordinates(model: CompiledPyMCModel, centre: Floats, axes: Floats) -> CompiledPyMCModel:
+    """The sampler's point is added to `centre`, after its first few numbers are turned by `axes`.
 
-    def downhill(point: Floats) -> tuple[float, Floats]:
-        logp, gradient = log_density(model, point)
-        return -logp, -gradient
-
-    mode = np.zeros(model.n_dim)
-    for fixed in (held, {}):
-        bounds = [(fixed.get(i, -MODE_REACH), fixed.get(i, MODE_REACH)) for i in range(len(mode))]
-        mode = minimize(downhill, mode, jac=True, method="L-BFGS-B", bounds=bounds).x
-
-    def start(seed: int) -> Floats:
-        return mode + np.random.default_rng(seed).uniform(-MODE_SPREAD, MODE_SPREAD, len(mode))
-
-    return replace(model, initial_point_func=start)
+    These travel after the data: the number of axes, or 0 for none, and then the two arrays.
+    """
+    data = model.user_data[: int(model.user_data[0])]
+    return replace(model, user_data=np.concatenate([data, [len(axes)], centre, axes.ravel()]))
 
 
 def log_density(model: CompiledPyMCModel, point: Floats) -> tuple[float, Floats]:
@@ -203,19 +192,40 @@ def _matrix(source: Floats, header: Floats, at: float) -> Floats:
     return flat.reshape(len(flat) // columns, columns)
 
 
+@compiled_sums
+def _turned(vector: Floats, coordinates: Floats, centred: float) -> Floats:
+    """The axes are symmetric, so the same turn takes a point there and a gradient back."""
+    count, turned = int(coordinates[0]), vector.copy()
+    for i in range(len(vector) if count else 0):
+        total, row = 0.0, coordinates[1 + len(vector) + i * count :]
+        for j in range(count if i < count else 0):
+            total += row[j] * vector[j]
+        turned[i] = centred * coordinates[1 + i] + (total if i < count else vector[i])
+    return turned
+
+
+@numba.njit
+def _unpacked(size: int, data: Any) -> tuple[Floats, Floats]:
+    end = int(data[0])
+    count = int(data[end])
+    whole = numba.carray(data, end + 1 + (int(size) + count * count if count else 0))
+    return whole[:end], whole[end:]
+
+
 def _density(size: int, point: Any, gradient: Any, logp: Any, data: Any) -> int:
+    packed, coordinates = _unpacked(size, data)
     # A positive code tells nutpie that this step diverged, and that it may carry on.
     try:
-        (values,) = _GRAPH.evaluate(numba.carray(point, size), numba.carray(data, int(data[0])))
+        (values,) = _GRAPH.evaluate(_turned(numba.carray(point, size), coordinates, 1.0), packed)
     except Exception:
         return 1
-    logp[0] = values[0]
-    for i in range(len(values) - 1):
-        gradient[i] = values[i + 1]
+    logp[0], slopes = values[0], _turned(values[1:], coordinates, 0.0)
+    for i in range(len(slopes)):
+        gradient[i] = slopes[i]
     return 0 if isfinite(_total(values)) else 1
 
 
-@numba.njit(fastmath={"reassoc"})
+@compiled_sums
 def _total(values: Floats) -> float:
     total = 0.0
     for i in range(len(values)):
@@ -224,7 +234,8 @@ def _total(values: Floats) -> float:
 
 
 def _report(size: int, reported: int, point: Any, out: Any, data: Any) -> int:
-    (values,) = _GRAPH.evaluate(numba.carray(point, size), numba.carray(data, int(data[0])))
+    packed, coordinates = _unpacked(size, data)
+    (values,) = _GRAPH.evaluate(_turned(numba.carray(point, size), coordinates, 1.0), packed)
     for i in range(len(values)):
         out[i] = values[i]
     return 0

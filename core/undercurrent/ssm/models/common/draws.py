@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -11,6 +13,7 @@ from undercurrent.arrays import Floats
 from undercurrent.ssm.scales import Scale
 
 LEAST_CHANCE = 1e-12
+COEFFICIENTS = ("beta", "beta_start", "beta_death")
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,28 @@ class Forecast:
     score: Floats  # what a visit at that time would record
     below: Callable[[Floats], Floats]  # P(score < one value inside the range, for each time)
     is_softened: bool = False  # whether too few posterior draws suited her to stand for a refit
+    alive: Floats | None = (
+        None  # [time], if death is modelled. Scores are then given that she lives
+    )
 
     def log_density(self, scores: Floats, scale: Scale) -> Floats:
         """Of all that rounds to each score, so that a mass at 0 can be set against a density."""
-        lower, upper = scores - scale.grain / 2, scores + scale.grain / 2
-        least = np.where(lower <= scale.low, 0, self.below(lower.clip(scale.low, scale.high)))
-        most = np.where(upper >= scale.high, 1, self.below(upper.clip(scale.low, scale.high)))
+        (low, high), half = scale.limits, scale.grain / 2
+        least = np.where(scores - half <= low, 0, self.below((scores - half).clip(low, high)))
+        most = np.where(scores + half >= high, 1, self.below((scores + half).clip(low, high)))
         return np.log(np.maximum(most - least, LEAST_CHANCE) / scale.grain)
+
+
+class Simulated(NamedTuple):
+    """New patients, with a cohort's visits and follow-up."""
+
+    scores: Floats  # [visit, draw], as if all lived. NaN throughout for a draw that gives none
+    deaths: Floats | None = None  # [patient, draw]: the time, or infinity
+
+
+@cache
+def normal_quantiles(count: int) -> Floats:
+    return special.ndtri((np.arange(count) + 0.5) / count)
 
 
 def evenly_spaced(posterior: xr.Dataset, count: int) -> np.ndarray:
@@ -49,10 +67,10 @@ def evenly_spaced(posterior: xr.Dataset, count: int) -> np.ndarray:
 def posterior_draws(
     posterior: xr.Dataset, count: int, kept: np.ndarray | None = None
 ) -> dict[str, Floats]:
-    """Evenly spaced draws, or those `kept`, along the last axis. `beta` is there even if empty."""
+    """Evenly spaced draws, or those `kept`, along the last axis. Empty coefficients too."""
     total = posterior.sizes["chain"] * posterior.sizes["draw"]
     kept = evenly_spaced(posterior, count) if kept is None else kept
-    return {"beta": np.empty((0, len(kept)))} | {
+    return dict.fromkeys(COEFFICIENTS, np.empty((0, len(kept)))) | {
         str(name): np.ascontiguousarray(
             np.moveaxis(values.to_numpy().reshape(total, *values.shape[2:])[kept], 0, -1)
         )
@@ -65,7 +83,8 @@ def truncated_below(scores: Floats, centre: Floats, sigma: Floats, span: float) 
     # Measured from the nearer end, so that a far tail keeps its precision.
     side = np.where(2 * centre < span, -1, 1)
     floor, score, top = (
-        special.log_ndtr(side * (y - centre) / sigma) for y in (0, scores[:, None], span)
+        special.log_ndtr(side * (y - centre) / sigma)
+        for y in (0, scores[:, None].clip(0, span), span)
     )
     most = np.maximum(floor, top)
     floor, score, top = (np.exp(each - most) for each in (floor, score, top))

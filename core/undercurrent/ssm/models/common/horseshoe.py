@@ -11,8 +11,11 @@ from undercurrent.arrays import Floats
 EXPECTED_EFFECTS = 5
 
 
-def horseshoe(noise: Any, slab: Any) -> Any:
-    """`beta`, over the dimension 'covariate'. An unshrunk term's prior is plainly normal."""
+def horseshoe(noise: Any, slab: Any, **units: Any) -> list[Any]:
+    """Coefficients over the dimension 'covariate', under each name and in its unit.
+
+    A covariate's coefficients share one scale. An unshrunk term's prior is plainly normal.
+    """
     tau = pm.Data("tau_scale", 1.0) * noise * pm.HalfCauchy("tau_standard", 1)
     local = pm.HalfCauchy("local", 1, dims="covariate")
     c2 = slab**2 * pm.InverseGamma("c2_standard", 2.5, 2.5)
@@ -20,8 +23,11 @@ def horseshoe(noise: Any, slab: Any) -> Any:
     variance = unshrunk + pt.eq(unshrunk, 0) / (1 / (tau * local) ** 2 + 1 / c2)
     # Sampled in units of its rough posterior spread, which removes the horseshoe's divergences.
     widen = pt.sqrt(1 + pm.Data("information", np.zeros(2)) * variance)
-    standard = pm.Normal("beta_standard", 0, widen, dims="covariate")
-    return pm.Deterministic("beta", pt.sqrt(variance) / widen * standard, dims="covariate")
+    standards = {name: pm.Normal(f"{name}_standard", 0, widen, dims="covariate") for name in units}
+    return [
+        pm.Deterministic(name, unit * pt.sqrt(variance) / widen * standards[name], dims="covariate")
+        for name, unit in units.items()
+    ]
 
 
 def horseshoe_data(

@@ -11,7 +11,7 @@ from pytensor.link.numba.dispatch import numba_funcify
 from pytensor.scalar import float64
 
 from undercurrent.arrays import Floats
-from undercurrent.jit import compiled
+from undercurrent.jit import compiled, compiled_sums
 
 
 class Call(Op):
@@ -57,7 +57,7 @@ class LogDensity(Call):
         return free + [DisconnectedType()() for _ in data]
 
 
-@compiled
+@compiled_sums
 def _times(matrix: Floats, vector: Floats) -> Floats:
     product = np.empty(len(matrix))
     for i in range(len(matrix)):
@@ -93,11 +93,6 @@ class _Columns(Call):
         return [Call(_column, 1)(cotangents[0], i) for i in range(len(inputs))]
 
 
-class _Ends(Call):
-    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        return [cotangents[0][: inputs[0].size], cotangents[0][inputs[0].size :]]
-
-
 @compiled
 def _columns(*vectors: Floats) -> Floats:
     matrix = np.empty((len(vectors[0]), len(vectors)))
@@ -115,13 +110,5 @@ def _column(matrix: Floats, j: float) -> Floats:
     return vector
 
 
-@compiled
-def _end_to_end(first: Floats, second: Floats) -> Floats:
-    both = np.empty(len(first) + len(second))
-    for i in range(len(both)):
-        both[i] = first[i] if i < len(first) else second[i - len(first)]
-    return both
-
-
-# PyTensor's stack and concatenate, with their gradients, take seconds longer to compile.
-side_by_side, end_to_end = _Columns(_columns, 2), _Ends(_end_to_end, 1)
+# PyTensor's stack, with its gradient, takes seconds longer to compile.
+side_by_side = _Columns(_columns, 2)

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import special
 
 from undercurrent.arrays import Floats
-from undercurrent.jit import also_compiled
+from undercurrent.jit import inlined
 
 
-@also_compiled
+@inlined
 def resample(shares: Floats, count: int, offset: float) -> np.ndarray:
     """Systematic resampling: `count` indices, in proportion to `shares`."""
     return np.searchsorted(np.cumsum(shares[:-1]), (np.arange(count) + offset) / count)

@@ -1,7 +1,7 @@
-"""The `flexible` model as PyMC holds it: the priors. See `formulas` for what the parameters mean.
+"""The `flexible` model as PyMC holds it. See `formulas` for what the parameters mean.
 
 No size is fixed, so one compiled model serves every cohort. A dimension that would be empty gets
-one idle entry.
+one idle entry. The numbers in the priors come in as data, from `priors`.
 """
 
 from typing import Any
@@ -11,75 +11,73 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from undercurrent.ssm.models.common.horseshoe import horseshoe
-from undercurrent.ssm.models.common.operations import LogDensity, end_to_end, side_by_side, times
+from undercurrent.ssm.models.common.operations import LogDensity, side_by_side, times
 from undercurrent.ssm.models.flexible import formulas
-from undercurrent.ssm.models.flexible.formulas import SCALARS, TYPICAL_NOISE
+from undercurrent.ssm.models.flexible.formulas import ASSOCIATIONS, SCALARS
 from undercurrent.ssm.models.flexible.kernel import log_likelihood
+from undercurrent.ssm.models.flexible.priors import LINK_SD
 
-DIMS = ("term", "censored", "covariate")
-REPORTED = (*SCALARS, "course", "beta")
+REPORTED = ("scalars", "link", "course", "beta", "beta_start")
+OF_DEATH = ("log_hazard", "beta_death")
 
 
-def flexible_model() -> pm.Model:
-    def vector(name: str) -> Any:
-        return pm.Data(name, np.zeros(2))
+def _vector(name: str) -> Any:
+    return pm.Data(name, np.zeros(2))
 
-    def matrix(name: str) -> Any:
-        return pm.Data(name, np.zeros((2, 2)))
 
-    with pm.Model(coords=dict.fromkeys(DIMS, (0, 1))) as model:
+def _matrix(name: str) -> Any:
+    return pm.Data(name, np.zeros((2, 2)))
+
+
+def flexible_model(with_death: bool) -> pm.Model:
+    dims = ("scalar", "segment", "term", "covariate", *["level"] * with_death)
+    with pm.Model(coords=dict.fromkeys(dims, (0, 1))) as model:
         span, centre, unit = (pm.Data(name, 1.0) for name in ("span", "centre", "unit"))
-        standard = {name: pm.Flat(f"{name}_standard") for name in SCALARS}
 
-        # The course's terms are standard normal, and are sampled in their rough posterior's axes.
-        terms = pm.Flat("course_standard", dims="term")
-        course = vector("course_centre") + times(matrix("course_axes"), terms)
-        pm.Deterministic("course", course, dims="term")
-        change, shares = times(matrix("basis"), course) + vector("expected_change"), vector("times")
+        # Each scalar is normal: as it is, as a logarithm, or as a logit within its bounds.
+        normal = _vector("means") + _vector("sds") * pm.Normal("standard", dims="scalar")
+        bounded = _vector("lowest") + (width := _vector("widths")) * pt.sigmoid(normal)
+        logged = _vector("is_log")
+        unbounded = logged * pt.exp(logged * normal) + (1 - logged) * normal
+        scalars = pm.Deterministic("scalars", pt.switch(width, bounded, unbounded), dims="scalar")
+        p = {name: scalars[i] for i, name in enumerate(SCALARS + ASSOCIATIONS)}
 
-        # Each scalar is normal, once it is linked.
-        means, sds = ({n: pm.Data(f"{n}_{part}", 1.0) for n in SCALARS} for part in ("mean", "sd"))
-        linked = {name: means[name] + sds[name] * standard[name] for name in SCALARS}
-        bend = _bend(linked, change, shares)
-        linked |= {name: linked[name] - bend for name in ("sigma_inf", "sigma_gain")}
-        squares = sum(((linked[name] - means[name]) / sds[name]) ** 2 for name in SCALARS)
-        pm.Potential("prior", -(squares + pt.sum(course**2)) / 2)
-        links = {"carry": lambda x: x, "slowing": pt.sigmoid}
-        p = {
-            name: pm.Deterministic(name, links.get(name, pt.exp)(linked[name])) for name in SCALARS
-        }
-
-        shifts = times(matrix("design"), horseshoe(p["sigma_inf"], unit))
-        loadings = formulas.loadings(p, shares, change, pt)
-        cells = side_by_side(centre + times(matrix("starts"), course) + change, *loadings)
-
-        # A score at an end of the range stands for a latent value somewhere beyond it.
-        seen, slopes = formulas.stretch(p, vector("scores"), centre, span, pt)
-        ends, _ = formulas.stretch(p, vector("ends"), centre, span, pt)
-        depth, outwards = pm.Flat("depth", dims="censored"), vector("outwards")
-        beyond = ends + outwards * TYPICAL_NOISE * unit * pt.softplus(depth)
-        idle = (1 - outwards**2) * pt.softplus(depth)
-        pm.Potential("depth_jacobian", -pt.sum(pt.softplus(-depth) + idle))
-        likelihood = LogDensity(log_likelihood, 0, 1, 2, 1, 1, 0, 0, 0)(
-            end_to_end(seen, beyond),
-            cells,
-            formulas.memory(p, vector("gaps"), vector("warped_gaps"), pt),
-            shifts,
-            p["sigma_meas"] ** 2,
-            p["sigma_lat"] ** 2,
-            p["unevenness"],
-            matrix("visits"),
+        logs = LINK_SD * times(_matrix("centring"), pm.Normal("link_standard", dims="segment"))
+        slopes = pm.Deterministic("link", pt.exp(logs), dims="segment")
+        linked, at_knots = (
+            formulas.base_link(p, _vector(name), centre, span, pt) for name in ("edges", "knots")
         )
-        pm.Potential("cohort", likelihood + pt.sum(vector("score_counts") * pt.log(slopes)))
+        edges = formulas.bent(
+            linked, at_knots, slopes, _matrix("segments"), _matrix("passed"), times
+        )
+
+        course, time = pm.Normal("course", dims="term"), _vector("times")
+        change = times(_matrix("change"), course) + _vector("expected_change")
+        mean = times(_matrix("start"), course) + change
+        cells = [mean, *formulas.loadings(p, time, change, pt), _vector("is_score")]
+        if with_death:
+            steps = times(_matrix("hazard_steps"), pm.Normal("hazard_standard", dims="level"))
+            levels = pm.Deterministic("log_hazard", pm.Data("crude", 1.0) + steps, dims="level")
+            rate = times(_matrix("rate"), course) + _vector("expected_rate")
+            risks = formulas.log_hazard(p, time, mean, change, rate, pt)
+            risks[0] += times(_matrix("levels"), levels)
+            cells = [pt.switch(cells[-1], *pair) for pair in zip(cells, risks, strict=True)]
+
+        design, scales = _matrix("design"), {"beta_start": 1, "beta": 1}
+        betas = horseshoe(
+            unit / 2, unit, **scales | ({"beta_death": 1 / unit} if with_death else {})
+        )
+        shifts = [times(design, beta) for beta in betas]
+        pm.Potential(
+            "cohort",
+            LogDensity(log_likelihood, 0, 1, 1, 2, 1, 2)(
+                scalars,
+                edges,
+                side_by_side(*cells),
+                formulas.memory(p, _vector("gaps"), _vector("warped_gaps"), pt),
+                side_by_side(*shifts),
+                _matrix("nodes"),
+                _matrix("patients"),
+            ),
+        )
     return model
-
-
-def _bend(logs: dict[str, Any], change: Any, shares: Any) -> Any:
-    """What to take off two of the logarithms. It has a Jacobian of 1, and changes no result.
-
-    Where the course has the shape of `rise`, a large cohort pins down sigma_inf² + (c sigma_gain)²
-    far better than either part. This makes that sum one coordinate, where it was a thin arc.
-    """
-    risen = formulas.rise(pt.exp(logs["pace"]), shares, pt)
-    squared = pm.Data("is_large", 1.0) * pt.sum(change**2) / (pt.sum(risen**2) + 1e-9)
-    return pt.log1p(squared * pt.exp(2 * (logs["sigma_gain"] - logs["sigma_inf"]))) / 2

@@ -11,7 +11,7 @@ from scipy import special
 from undercurrent.arrays import Floats
 from undercurrent.errors import InputError
 from undercurrent.ssm.cohort import Cohort, History
-from undercurrent.ssm.models.common.draws import Forecast, Subject, measure
+from undercurrent.ssm.models.common.draws import Forecast, Simulated, Subject, measure
 from undercurrent.ssm.models.interface import Priors, Problem, Quantity, Run, StateSpaceModel
 from undercurrent.ssm.models.paper.patient import Patient, Population
 from undercurrent.ssm.models.paper.simulate import POPULATION, Truth, simulate_paths
@@ -65,7 +65,9 @@ class Paper(StateSpaceModel):
         )
         return p.beta @ subject.design * (lasting * np.minimum(steps - past, 1)).sum(axis=0)
 
-    def simulate(self, cohort: Cohort, subjects: list[Subject], rng: np.random.Generator) -> Floats:
+    def simulate(
+        self, cohort: Cohort, subjects: list[Subject], rng: np.random.Generator
+    ) -> Simulated:
         """A visit between steps takes its nearest step's severity."""
         scale, population = self.study.scale, self.population
         steps = self.study.steps(cohort.visits["time"].to_numpy()).round().astype(int)
@@ -77,7 +79,7 @@ class Paper(StateSpaceModel):
             with suppress(InputError):  # this draw drives patients out of the range
                 latent = simulate_paths(truth, scale.span, steps.max(), drift, rng)[patients, steps]
                 scores[draw] = measure(rng.random(len(steps)), latent, truth.sigma_meas, scale.span)
-        return scale.low + scores.T
+        return Simulated(scale.low + scores.T)
 
     def quantities(self, average: Subject) -> list[Quantity]:
         study, scale = self.study, self.study.scale

@@ -22,7 +22,8 @@ import numpy as np
 
 from undercurrent.arrays import Floats
 from undercurrent.jit import compiled, inlined
-from undercurrent.ssm.models.paper.nodes import LANES, NODE_ROW, lanes
+from undercurrent.ssm.models.common.vector_math import LANES, lanes, log
+from undercurrent.ssm.models.paper.nodes import NODE_ROW
 from undercurrent.ssm.models.paper.steps import (
     LOG_SQRT_2PI,
     Message,
@@ -33,7 +34,6 @@ from undercurrent.ssm.models.paper.steps import (
     pass_back,
     transition,
 )
-from undercurrent.ssm.models.paper.vector_math import log
 
 CELL = np.dtype(
     lanes("keep", "gain", "variance")  # the transition into the node

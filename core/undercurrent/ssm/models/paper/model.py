@@ -43,7 +43,7 @@ def paper_model(with_covariates: bool) -> pm.Model:
         drift = 0.0
         if with_covariates:
             model.add_coord("covariate", [0, 1])
-            beta = horseshoe(sigma_lat, pm.Data("unit", 1.0))
+            [beta] = horseshoe(sigma_lat, pm.Data("unit", 1.0), beta=1)
             drift = times(pm.Data("design", np.zeros((2, 2))), beta)
         density = LogDensity(log_density, 0, 0, 0, 1, 1, 1, 1)(
             sigma_meas,

@@ -8,14 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from undercurrent.arrays import Floats
-
-LANES = 16  # patients that the processor works on at once
-
-
-def lanes(*names: str) -> list[Any]:
-    """Record fields that each hold one number a lane."""
-    return [(name, np.float64, (LANES,)) for name in names]
-
+from undercurrent.ssm.models.common.vector_math import LANES, lanes
 
 # `gap` is in steps since the node before. `score` is 0 unless `seen` is 1.
 NODE = np.dtype([(name, np.float64) for name in ("gap", "seen", "score", "walled")])

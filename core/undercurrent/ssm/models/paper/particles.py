@@ -16,6 +16,7 @@ import numpy as np
 from undercurrent.arrays import Floats
 from undercurrent.jit import compiled
 from undercurrent.ssm.models.common.resampling import resample
+from undercurrent.ssm.models.common.vector_math import exp, log
 from undercurrent.ssm.models.paper.steps import (
     LOG_SQRT_2PI,
     baseline_prior,
@@ -26,7 +27,6 @@ from undercurrent.ssm.models.paper.steps import (
     transition,
     wall_unit,
 )
-from undercurrent.ssm.models.paper.vector_math import exp, log
 
 KEEP, GAIN, VARIANCE, XB, X1, SHRINK = range(6)
 STAND_IN_POINTS = 48

@@ -14,9 +14,8 @@ held as the tuple (xx, xb, bb, x1, b1).
 
 import math
 
-from undercurrent.jit import also_compiled, inlined
-from undercurrent.ssm.models.common.kalman import look_back
-from undercurrent.ssm.models.paper.vector_math import exp, log, tail_ratio
+from undercurrent.jit import inlined
+from undercurrent.ssm.models.common.vector_math import exp, log, tail_ratio
 
 type Message = tuple[float, float, float, float, float]
 
@@ -25,7 +24,7 @@ PEAK_DENSITY = 1 / math.sqrt(2 * math.pi)
 WALL_MARGIN = 0.01  # of the range
 
 
-@also_compiled
+@inlined
 def wall_unit(span: float) -> float:
     """One score point on the paper's scales, and as many in proportion on any other."""
     return span / min(max(span, 28.0), 103.0)
@@ -42,7 +41,7 @@ def transition(alpha: float, gap: float) -> tuple[float, float, float]:
     return keep, gain, gain * (1.0 + keep) / (1.0 + alpha)
 
 
-@also_compiled
+@inlined
 def baseline_prior(span: float) -> tuple[float, float]:
     """The mean and variance of latent severity at baseline."""
     return span / 2.0, (span / 4.0) ** 2
@@ -116,3 +115,15 @@ def log_mass(x: float, sigma: float, span: float) -> tuple[float, float, float]:
     inwards = (near_height - far_height) * scale
     by_sigma = -(near * near_height + far * far_height) * scale
     return log(mass) + log_unit, inwards if 2.0 * x < span else -inwards, by_sigma
+
+
+@inlined
+def look_back(
+    precision: float, pull: float, keep: float, variance: float
+) -> tuple[float, float, float]:
+    """Carry a likelihood exp(-precision y² / 2 + pull y) back through y ~ Normal(keep x, variance).
+
+    Returns its precision and pull in x, and y's posterior variance over its prior variance.
+    """
+    shrink = 1.0 / (1.0 + variance * precision)
+    return keep * keep * shrink * precision, keep * shrink * pull, shrink

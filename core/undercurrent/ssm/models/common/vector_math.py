@@ -10,13 +10,19 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
+from scipy import special
 
 from undercurrent.jit import inlined
 
+LANES = 16  # patients, or draws, that the processor works on at once
 LN2 = math.log(2)
 LARGEST_EXPONENT = 700.0
-FARTHEST_Z = 37.0  # the normal tail underflows past this
 TAIL_PIVOT = 4.0
+
+
+def lanes(*names: str, size: int = 0) -> list[Any]:
+    """Record fields that each hold one number a lane, or `size` numbers."""
+    return [(name, np.float64, (size, LANES) if size else (LANES,)) for name in names]
 
 
 def _fitted(function: Callable[[float], float], low: float, high: float, degree: int) -> Any:
@@ -28,12 +34,12 @@ def _fitted(function: Callable[[float], float], low: float, high: float, degree:
 def _smooth_tail(t: float) -> float:
     """The normal tail, less its Gaussian and 1/z factors, at t = (z - pivot) / (z + pivot)."""
     z = TAIL_PIVOT * (1 + t) / (1 - t)
-    return 0.5 * math.erfc(z / math.sqrt(2)) * math.exp(z * z / 2) * (z + TAIL_PIVOT)
+    return special.erfcx(z / math.sqrt(2)) / 2 * (z + TAIL_PIVOT)
 
 
 _EXP = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 _ATANH = tuple(2 / power for power in range(19, 0, -2))
-_TAIL = _fitted(_smooth_tail, -1.0, (FARTHEST_Z - TAIL_PIVOT) / (FARTHEST_Z + TAIL_PIVOT), 17)
+_TAIL = _fitted(_smooth_tail, -1.0, 1.0, 19)
 
 
 @inlined
