@@ -15,10 +15,14 @@ from pages.shared.text import md
 from pages.shared.widgets import answer, choose_view, results_table
 from undercurrent.bridge import network_start
 from undercurrent.figures.comparisons import MOST_EFFECTS, effects_chart, labelled_lines
-from undercurrent.ssm.forecast.outcomes import meaningful_change, outcomes
-from undercurrent.ssm.models.interface import StateSpaceModel
+from undercurrent.ssm.forecast.outcomes import change_words, meaningful_change, outcomes
+from undercurrent.ssm.forecast.readings import misfit
+from undercurrent.ssm.models import DEFAULT_MODEL, MODELS
+from undercurrent.ssm.models.interface import Priors, StateSpaceModel
 from undercurrent.ssm.trials.effects import as_recorded, effects
 from undercurrent.ssm.validation.metrics import Plan, covariates_help
+from undercurrent.words import rounded
+from undercurrent.workspace.saved_analysis import SavedAnalysis
 
 heading = st.container(horizontal=True, vertical_alignment="center")
 heading.title("Biomarkers", anchor=False)
@@ -40,6 +44,18 @@ if not isinstance(fit.model, StateSpaceModel) or effects_at(times[-1]).empty:
     )
     if st.button("Choose covariates", type="primary"):
         address.switch_to("data")
+    address.stop()
+checked = SavedAnalysis.of(loaded.saved, None).is_finished
+if fault := loaded.once(
+    f"misfit {checked}",
+    lambda: misfit(fit, loaded.forecasts, SavedAnalysis.posterior_predictive(loaded.saved)),
+):
+    answer("This model does not fit these patients, so its effects would mislead.")
+    st.write(md(fault))
+    if fit.settings.model != DEFAULT_MODEL:
+        settings = fit.settings.model_copy(update={"model": DEFAULT_MODEL, "priors": Priors()})
+        label = f"Fit {MODELS[DEFAULT_MODEL].meaning}"
+        st.button(label, type="primary", on_click=guarded(state.start_fit), args=(cohort, settings))
     address.stop()
 if (
     fit.covariates
@@ -64,10 +80,12 @@ with lead:
     if first["lower90"] <= 0 <= first["upper90"]:
         answer(md(f"No covariate clearly goes with the score at {study.when(time)}."))
     else:
-        size = f"{abs(first['effect']):.1f} points {'higher' if first['effect'] > 0 else 'lower'}"
+        size = (
+            f"{rounded(abs(first['effect']))} points {'higher' if first['effect'] > 0 else 'lower'}"
+        )
         result = f"{study.scale.name} about {size} at {study.when(time)}"
         clearest = f"The clearest is {first['column']}: {first['contrast']} goes with {result}"
-        answer(md(f"{clearest}. A change of {change:.1f} matters."))
+        answer(md(f"{clearest}. A change of {rounded(change)} {change_words(study.scale)}."))
 chart(effects_chart(table, study, change), "effects")
 st.caption(
     "Each line holds the true difference 9 times in 10. A blue one stays clear of zero. "
@@ -140,8 +158,8 @@ def one_patient() -> None:
     )
     st.markdown(
         md(
-            f"From the first visit alone, the forecast for {study.when(time)} is {real:.1f}. With "
-            f"{column} at {_written(other)} it would be {imagined:.1f}."
+            f"From the first visit alone, the forecast for {study.when(time)} is {rounded(real)}. "
+            f"With {column} at {_written(other)} it would be {rounded(imagined)}."
         )
         + f" **{caution}**"
     )
@@ -161,7 +179,9 @@ def details() -> None:
     accounts = {covariate.column: covariate.account for covariate in fit.covariates}
     done = table["column"].map(accounts).fillna("its own course for each arm")
     name = study.file_name("effects.csv")
-    results_table(table.assign(**{"what was done": done}), name, chances=["p_matters"])
+    chance = "p_matters" if study.scale.mcid else "p_beyond_noise"
+    shown = table.rename(columns={"p_matters": chance}).assign(**{"what was done": done})
+    results_table(shown, name, chances=[chance])
     st.caption(
         "Most covariates are expected to do nothing, so effects are shrunk towards zero. One that "
         "the study was designed around, such as the treatment, can be left unshrunk."

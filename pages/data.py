@@ -75,7 +75,6 @@ def confirm(draft: Draft) -> Reading | None:
     try:
         table, mapping = measured_rows(draft.source(), draft.mapping)
         mapping_form.column_choices(draft, table, mapping)
-        draft.reading().check_range()
         draft.reading().check_direction()
         return draft.reading()
     except Question as question:

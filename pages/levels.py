@@ -63,7 +63,7 @@ if openable:
     places = [Place(chosen, state) for state in rbn.variables[chosen].states]
     width = nets_layout(rbn, chosen).bands[""].width + CARD_PADDING
     across = max(1, min(len(places), int(WIDTH // width)))
-    for row in batched(places[:24], across):
+    for row in batched(places[:24], across, strict=False):
         for column, place in zip(st.columns(across, border=True), row, strict=False):
             with column:
                 show_net(place)

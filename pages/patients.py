@@ -1,5 +1,6 @@
 """What happens to this patient?"""
 
+import pandas as pd
 import streamlit as st
 from streamlit import column_config as columns
 
@@ -20,7 +21,7 @@ from pages.shared.forecasting.patient import (
 )
 from pages.shared.text import md
 from pages.shared.widgets import answer, csv_button
-from undercurrent.ssm.forecast.outcomes import chance_column, patients_at
+from undercurrent.ssm.forecast.outcomes import ALIVE, chance_column, patients_at
 from undercurrent.tables.export import to_csv
 
 ONE, ALL, ARMS, NEW = "One patient", "All patients", "Course by arm", "New patient"
@@ -33,16 +34,18 @@ def one_patient(loaded: Loaded) -> None:
         patient = patient_choice(loaded)
     key = f"{loaded.saved.key}_{cohort.patients.index(patient)}"
     history = with_visits(cohort.histories[patient], typed_visits(key))
-    times, known_until = forecaster.grid(history), float(history.times[-1])
+    times, known_until = forecaster.grid(history), history.last_contact
+    contacts = sorted({*history.times.tolist(), known_until})
     with when:
         time = time_choice(loaded, times, history)
-    if len(history.times) > 1:
-        if st.session_state.get("known_for") != (visits := (key, history.times.tolist())):
+    if len(contacts) > 1:
+        if st.session_state.get("known_for") != (visits := (key, contacts)):
             st.session_state.update(known_for=visits, known_until=known_until)
-        address.bind("after", "known_until", history.times.tolist(), known_until)
+        address.bind("after", "known_until", contacts, known_until)
+        after = "at" if cohort.study.follows_survival else "after the visit in"
         known_until = view.select_slider(
-            f"As it stood after the visit in {cohort.study.time_unit}",
-            history.times.tolist(),
+            f"As it stood {after} {cohort.study.time_unit}",
+            contacts,
             format_func=lambda visit: f"{round(visit, 2):g}",
             key="known_until",
         )
@@ -72,10 +75,15 @@ def all_patients(loaded: Loaded) -> None:
         chance_column(response.name): response.name for response in study.scale.responses[:1]
     }
     beyond = ", which is beyond the data," if time > cohort.last_time else ""
-    outlook = f"the average score would be {table['score_mean'].mean():.3g}"
-    if chances:
+    alive = table.get(ALIVE, pd.Series(1.0, table.index))
+    average = (table["score_mean"] * alive).sum() / max(alive.sum(), 1e-9)
+    outlook, everyone = f"the average score would be {average:.3g}", f"of {len(table):,} patients"
+    if ALIVE in table:
+        outlook = f"about {alive.sum():,.0f} {everyone} would be alive"
+    elif chances:
         [(chance, name)] = chances.items()
-        outlook = f"about {table[chance].sum():,.0f} of {len(table):,} patients would show {name}"
+        outlook = f"about {table[chance].sum():,.0f} {everyone} would show {name}"
+    chances |= {ALIVE: "being alive"} if ALIVE in table else {}
     answer(md(f"At {study.when(time)}{beyond or ','} {outlook}."))
 
     def open_clicked() -> None:
@@ -108,8 +116,10 @@ def all_patients(loaded: Loaded) -> None:
         key="cohort_table",
         on_select=open_clicked,
         selection_mode="single-cell",
+        placeholder="",
     )
-    st.caption("Click a heading to sort, or a patient to open that forecast.")
+    living = " Scores are those if the patient is alive." * (ALIVE in table)
+    st.caption(f"Click a heading to sort, or a patient to open that forecast.{living}")
     csv_button("Download", lambda: to_csv(table), study.file_name("patients.csv"))
 
 

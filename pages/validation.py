@@ -14,6 +14,7 @@ from pages.shared.widgets import answer, choose_view, csv_button, results_table
 from undercurrent.figures.comparisons import by_model, labelled_lines, rivals_chart
 from undercurrent.ssm.validation import metrics
 from undercurrent.ssm.validation.metrics import Plan
+from undercurrent.ssm.validation.survival import survival_verdict
 from undercurrent.tables.export import to_csv
 
 MEASURES = {"crps": "Typical error (CRPS, points)", "lpd": "Fit to what happened (log density)"}
@@ -127,8 +128,19 @@ def numbers() -> None:
     csv_button("Every forecast's score", lambda: to_csv(scores[metrics.SCORES]), file_name)
 
 
+def who_lives() -> None:
+    st.markdown(f"**{md(survival_verdict(survival, study))}**")
+    results_table(survival, study.file_name("survival.csv"))
+    st.caption(
+        "Concordance is the share of pairs put in the right order: 0.5 is a coin's, and higher is "
+        "better. The Brier score is the squared error of the chances, so lower is better."
+    )
+
+
+survival = once("survival", saved.survival)
 VIEWS = {
     "Which is best?": errors,
+    **({"Who lives?": who_lives} if len(survival) and not metrics.unconverged(scores) else {}),
     "As visits come in": lambda: curve("learning"),
     "Further ahead": lambda: curve("horizon"),
     "Are the ranges honest?": honesty,

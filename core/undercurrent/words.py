@@ -35,3 +35,8 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rounded(size: float) -> str:
+    """To one decimal, or to more if it is small, as a laboratory value's may be."""
+    return f"{size:,.1f}" if abs(size) >= 2 or not size else f"{size:.{2 + (abs(size) > 1)}g}"

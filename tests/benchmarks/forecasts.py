@@ -1,49 +1,36 @@
-"""Every model's next-visit forecasts on the real cohorts, and how long validation takes."""
+"""Next-visit forecasts on the real cohorts, by each model and by a random forest."""
 
 import sys
-import time
-from dataclasses import replace
+from statistics import geometric_mean
 
-from tests.real_data import real_cohort, real_export
+from tests.benchmarks.forest import forest_crps
+from tests.real_data import COHORTS
 from undercurrent.ssm.fit import Settings
 from undercurrent.ssm.validation.folds import cross_validate
-from undercurrent.ssm.validation.metrics import Plan, next_visits, summary
+from undercurrent.ssm.validation.metrics import Plan, next_visits, summary, unconverged
 
-COHORTS = {
-    "twstrs": lambda: real_cohort("twstrs.csv"),
-    "pasi": lambda: real_cohort("pasi.csv"),
-    "schizophrenia": lambda: (
-        real_export("other/schizophrenia.csv", score="imps79", range=(1, 7)).cohort
-    ),
-    "armd": lambda: real_export("other/armd_wide.csv", range=(0, 100), better="higher").cohort,
-    "antidepressant": lambda: real_export("other/antidepressant_data.csv").cohort,
-    "bdi": lambda: real_export("other/BDIdata.csv", repeats="mean").cohort,
-}
-
-
-def next_visit_summary(cohort, models=Plan().models, folds=5):  # noqa: B008
-    """The paper's model takes the arm as an unshrunk covariate, if that serves it better."""
-    scores = cross_validate(cohort, Settings(), Plan(models=models, folds=folds)).scores
-    table = summary(next_visits(scores), cohort.study.scale).set_index("model")
-    if (arm := cohort.study.arm) and "paper" in models:
-        told = replace(cohort, study=cohort.study.model_copy(update={"covariates": (arm,)}))
-        plan = Plan(models=("paper",), folds=folds, compare_covariates=False)
-        scores = cross_validate(told, Settings(unshrunk=(arm,)), plan).scores
-        table.loc["paper with the arm"] = summary(next_visits(scores), cohort.study.scale).iloc[0]
-    return table
+RIVALS = ["forest", "lmm", "mmrm"]
 
 
 def main():
-    start = time.perf_counter()
-    cross_validate(real_cohort("simulated_easi.csv"), Settings(), Plan())
-    print(
-        f"Every model, 42 patients, 7 folds, loading included: {time.perf_counter() - start:.0f} s"
-    )
-    for name in sys.argv[1:] or COHORTS:
-        table = next_visit_summary(COHORTS[name]())
-        print(
-            name, table[["crps", "lpd", "coverage50", "coverage90"]].round(3), sep="\n", flush=True
+    ratios = []
+    for name in sys.argv[1:] or [name for name in COHORTS if name != "eczema"]:
+        cohort = COHORTS[name]()
+        landmark = (3, 7) if cohort.study.follows_survival else None
+        plan = Plan(
+            models=("flexible", "lmm", "mmrm", "mixed-ar", "rw"), folds=5, landmark=landmark
         )
+        scores, _, survival = cross_validate(cohort, Settings(), plan)
+        forecasts = next_visits(scores)
+        table = summary(forecasts, cohort.study.scale).set_index("model")
+        table.loc["forest", "crps"] = forest_crps(cohort, forecasts.query("model == 'flexible'"))
+        ratio = table.loc["flexible", "crps"] / table["crps"].reindex(RIVALS).min()
+        ratios += [] if landmark else [ratio]
+        print(f"{name}: {ratio:.3f} of the best rival's CRPS. Unconverged: {unconverged(scores)}")
+        print(table[["crps", "lpd", "coverage50", "coverage90"]].round(3), flush=True)
+        if landmark:
+            print(survival.round(3).to_string(index=False))
+    print(f"Geometric mean, without death: {geometric_mean(ratios):.3f}")
 
 
 if __name__ == "__main__":

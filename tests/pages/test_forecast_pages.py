@@ -1,10 +1,12 @@
 import re
 
+import numpy as np
 import pytest
 
 from tests.pages.driving import headline, labelled, press, shown, upload
 from tests.pages.test_trust_pages import every_view
 from tests.real_data import real_cohort, real_file
+from tests.ssm.courses import mortal
 from undercurrent.api.visits import read_visits
 from undercurrent.report.sections import Contents, report
 from undercurrent.ssm.fit import Settings
@@ -46,9 +48,7 @@ def test_an_empty_page_offers_the_simulated_trial(open_page, page):
 def test_the_data_page_asks_what_the_file_leaves_open(open_page):
     app = upload(open_page("data"), "id;week;itch\na;0;5\na;0;7\na;2;3,5\nb;0;9\nb;2;4")
     assert "5, 7 in rows 2, 3" in shown(app.warning)
-    assert "lowest and highest" in shown(press(app, "Average them").warning)
-    labelled(app.number_input, "Highest").set_value(10)
-    assert "lower or a higher itch" in shown(press(app, "Set the range").warning)
+    assert "lower or a higher itch" in shown(press(app, "Average them").warning)
     assert headline(press(app, "Lower is")) == "visits: 2 patients, 4 itch scores, week 0 to 2."
     press(app, "Fit")
     assert Workspace().fits()[0].cohort().visits["score"].tolist() == [6, 3.5, 9, 4]
@@ -163,3 +163,37 @@ def test_a_fit_with_no_direction_opens_on_every_page(open_page, trial):
     assert "the average score would be" in headline(on_tab(app, "All patients"))
     assert not on_tab(app, "Course by arm").error
     assert "patient no. 1 will" in report(Contents(saved, ["SIM01"]))
+
+
+def test_deaths_are_chosen_on_the_data_page_and_shown_for_each_patient(open_page):
+    cohort = mortal(40, np.random.default_rng(0), visits=4)
+    table = cohort.table().replace({"died": {0: "alive", 1: "dead"}})
+    table.columns = ["patient", "year", "burden", "last contact", "vital status"]
+    app = press(upload(open_page("data"), table.to_csv(index=False), "simulated.csv"), "Lower is")
+    assert "take everyone to be alive" in shown(app.info)
+    app = press(labelled(app.selectbox, "Deaths").set_value("vital status").run(), "last contact")
+    labelled(app.multiselect, "What counts").set_value(["<=50"]).run()
+    press(app, "Fit")
+
+    app, died = open_page("patients"), cohort.survival[1]
+    labelled(app.selectbox, "Patient").set_value(cohort.patients[died.argmin()]).run()
+    assert "chances in 100 of being alive" in headline(app)
+    assert "a score of 50 or less" in shown(app.markdown)
+    assert "larger than measurement noise" in shown(app.caption)
+    labelled(app.selectbox, "Patient").set_value(cohort.patients[died.argmax()]).run()
+    assert "had died, so there is no forecast" in headline(app)
+    assert "of 40 patients would be alive" in headline(on_tab(app, "All patients"))
+    [saved] = Workspace().fits()
+    text = report(Contents(saved, [cohort.patients[died.argmax()], cohort.patients[died.argmin()]]))
+    assert "had died" in text
+    assert ">nan" not in text
+
+
+def test_a_model_that_does_not_fit_offers_no_effects_and_leads_to_one_that_does(open_page):
+    settings = Settings(model="paper", draws=200, max_draws=200)
+    saved = Workspace().request_fit(real_cohort("twstrs.csv", covariates=["treat"]), settings)
+    run(Job(saved))
+    assert "its effects are left out" in report(Contents(saved))
+    app = open_page("biomarkers")
+    assert "its effects would mislead" in headline(app)
+    assert "would mislead" not in headline(press(app, "Fit the flexible model"))

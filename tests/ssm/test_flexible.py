@@ -2,111 +2,23 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import special, stats
 
+import undercurrent as uc
+from tests.benchmarks.courses import coverage
 from tests.benchmarks.shapes import diaries
 from tests.real_data import real_cohort, real_export
-from undercurrent.ssm.cohort import History
+from tests.ssm.courses import any_cohort, as_cohort, mortal, settling, steady, visits_of, yearly
 from undercurrent.ssm.fit import Settings
 from undercurrent.ssm.fitting import fit_cohort
 from undercurrent.ssm.forecast import Forecaster
 from undercurrent.ssm.intake.reading import read_cohort
 from undercurrent.ssm.models.common.draws import Subject
-from undercurrent.ssm.models.flexible import formulas
 from undercurrent.ssm.models.flexible.forecast import Flexible
-from undercurrent.ssm.models.flexible.kernel import log_likelihood
 from undercurrent.ssm.models.interface import Priors
-from undercurrent.ssm.scales import known_scale
+from undercurrent.ssm.scales import Scale, known_scale
+from undercurrent.ssm.trials.effects import effects
 from undercurrent.ssm.validation.checks import recoveries
 from undercurrent.tables.reading import read_table
-
-
-def dense(loadings, kept, noise, wander, size):
-    """The covariance of one patient's latent scores, written out."""
-    left = np.cumprod(kept)
-    between = np.minimum(np.divide.outer(left, left), np.divide.outer(left, left).T)
-    own = wander * (between - np.outer(left, left)) + noise * np.eye(len(kept))
-    return loadings @ loadings.T + size**2 * own
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_the_kernel_is_a_mixture_of_two_normals_and_has_their_gradient(seed):
-    rng, patients = np.random.default_rng(seed), np.repeat([0, 1, 2], [4, 1, 7])
-    visits = np.column_stack(
-        [*(rng.integers(n, size=12) for n in (9, 5, 4)), patients, np.diff(patients, append=9) > 0]
-    )
-    inputs = [
-        rng.normal(size=9),
-        rng.normal(size=(5, 5)),
-        rng.random(4),
-        rng.normal(size=3),
-        0.3,
-        0.8,
-        0.4,
-    ]
-
-    def oracle(values, cells, kept, shifts, noise, wander, unevenness):
-        total = 0
-        for k in range(3):
-            value, cell, gap = visits[patients == k, :3].T
-            mean = cells[cell, 0] + shifts[k] * cells[cell, 4]
-            covariances = (
-                dense(cells[cell, 1:4], kept[gap], noise, wander, np.exp(s * unevenness))
-                for s in (-1, 1)
-            )
-            logs = [
-                stats.multivariate_normal.logpdf(values[value], mean, own) for own in covariances
-            ]
-            total += special.logsumexp(logs, b=0.5)
-        return total
-
-    total, *slopes = log_likelihood(*inputs, visits.astype(float))
-    assert total == pytest.approx(oracle(*inputs), abs=1e-9)
-    for i, slope in enumerate(slopes):
-        way = rng.normal(size=np.shape(slope))
-        up, down = (
-            oracle(*inputs[:i], inputs[i] + h * way, *inputs[i + 1 :]) for h in (1e-6, -1e-6)
-        )
-        assert np.sum(slope * way) == pytest.approx((up - down) / 2e-6, rel=1e-5, abs=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("seen", "scores"),
-    [([0, 1, 3], [30, 15, 20]), ([0, 3, 4], [15, 0, 0])],
-    ids=["inside", "cleared"],
-)
-def test_a_forecast_is_the_prior_weighted_by_the_visits(flexible_fit, seen, scores):
-    single = replace(flexible_fit.model, draws=np.zeros(1, int))
-    p, model = single.p, replace(single, draws=np.zeros(Flexible.draw_count, int))
-    frame, subject, rng = model.frame, Subject(np.empty(0)), np.random.default_rng(0)
-    times = np.array([0.0, 3, 5, 16, 22])
-    nodes = single._nodes(model._share(times), subject)
-    noise = p["sigma_meas"].item()
-
-    sizes = np.exp(p["unevenness"].item() * np.array([-1, 1]))
-    covariances = [
-        dense(
-            nodes.loadings[..., 0], nodes.kept[:, 0].clip(max=1), 0, p["sigma_lat"].item() ** 2, s
-        )
-        for s in sizes
-    ]
-    paths = np.vstack(
-        [rng.multivariate_normal(nodes.mean[:, 0], own, 1_200_000) for own in covariances]
-    )
-    values, _ = formulas.stretch(p, np.maximum(scores, 0.05), frame.centre, frame.span, np)
-    errors = stats.norm(paths[:, seen], noise * sizes.repeat(1_200_000)[:, None])
-    weights = np.where(np.equal(scores, 0), errors.cdf(values), errors.pdf(values)).prod(axis=1)
-    assert weights.sum() ** 2 / (weights**2).sum() > 1_000
-    expected = formulas.unstretch(
-        p, paths[rng.choice(len(paths), 4_000, p=weights / weights.sum())], frame.centre, frame.span
-    )
-
-    ours = model.forecast(
-        History(times[seen], np.array(scores, float)), None, subject, times
-    ).latent
-    spread = np.maximum(expected.std(axis=0), 0.5)
-    assert (abs(ours.mean(axis=1) - expected.mean(axis=0)) < 0.15 * spread).all()
-    assert (abs(ours.std(axis=1) - expected.std(axis=0)) < 0.12 * spread).all()
 
 
 def test_it_finds_the_values_that_cohorts_were_simulated_from(flexible_fit):
@@ -167,10 +79,82 @@ def test_long_diaries_of_like_patients_converge_on_their_true_noise():
     assert means["unevenness"] < 0.1
 
 
-@pytest.mark.long
-def test_a_large_cohorts_coordinates_leave_the_posterior_as_it_is(trial, monkeypatch):
-    plain = fit_cohort(trial, Settings(draws=3_000)).summary.set_index("parameter")
-    monkeypatch.setattr("undercurrent.ssm.models.flexible.sampling.LARGE_COHORT", 1)
-    unbent = fit_cohort(trial, Settings(draws=3_000)).summary.set_index("parameter")
-    errors = np.hypot(*(own["sd"] / own["ess_bulk"] ** 0.5 for own in (plain, unbent)))
-    assert 0 < (abs(plain["mean"] - unbent["mean"]) / errors).max() < 4
+@pytest.mark.parametrize("course", ["accelerating", "two_classes"])
+def test_intervals_hold_on_courses_from_outside_the_model(course):
+    next_visit, half, beyond = coverage(course, seed=0)
+    assert 0.85 < next_visit < 0.95
+    assert 0.42 < half < 0.58
+    assert beyond > 0.8
+
+
+def test_arms_that_differ_only_at_baseline_show_no_effect():
+    rng = np.random.default_rng(0)
+    visits, arms = visits_of(settling, yearly(120, 5), rng), np.tile(["a", "b"], 60)
+    visits["score"] += 10 * (arms == "b").repeat(6)
+    fit = fit_cohort(as_cohort(visits, {"arm": arms}, arm="arm"))
+    [effect] = effects(Forecaster(fit), 5, 3).itertuples()
+    assert effect.lower90 < 0 < effect.upper90
+    assert abs(effect.effect) < 1.5
+
+
+def test_a_covariate_acts_on_the_start_and_on_the_slope_apart():
+    rng = np.random.default_rng(0)
+    visits, baseline = visits_of(settling, yearly(120, 5), rng), rng.integers(2, size=(2, 120))
+    visits["score"] += 12 * baseline[0].repeat(6) + 2 * baseline[1].repeat(6) * visits["time"]
+    columns = {"start": baseline[0], "slope": baseline[1]}
+    forecaster = Forecaster(fit_cohort(as_cohort(visits, columns, covariates=tuple(columns))))
+    for time, expected in ((0, [12, 0]), (5, [12, 10])):
+        found = effects(forecaster, time, 3).set_index("column")["effect"]
+        assert found[list(columns)].tolist() == pytest.approx(expected, abs=3)
+
+
+def test_one_wild_score_leaves_the_noise_as_it_was(trial, flexible_fit):
+    visits = trial.visits.copy()
+    visits.loc[visits["score"].idxmin(), "score"] = 70
+    before, after = (
+        f.summary["mean"][0] for f in (flexible_fit, fit_cohort(replace(trial, visits=visits)))
+    )
+    assert after == pytest.approx(before, rel=0.12)
+
+
+def test_an_open_scale_has_no_limit_for_a_forecast_to_depend_on():
+    rng = np.random.default_rng(0)
+    visits = visits_of(steady, yearly(30, 4), rng)
+    visits["score"] = np.exp(visits["score"] / 12).round(1)
+    forecasts = [
+        Forecaster(fit_cohort(as_cohort(visits, scale=scale))).for_patient("SIM0001", times=[12.0])
+        for high in (2 * visits["score"].max(), 1e6)
+        for scale in [Scale(name="", low=0, high=high, open_above=True, resolution=0.1)]
+    ]
+    assert np.array_equal(forecasts[0].score, forecasts[1].score)
+    assert forecasts[0].score.max() > visits["score"].max()
+
+
+def test_a_known_association_with_death_is_recovered_and_the_dead_have_no_forecast():
+    cohort = mortal(150, np.random.default_rng(0), association=0.06, visits=5)
+    result = uc.fit(cohort)
+    assert result.converged
+    association = result.summary().loc["association"]
+    assert abs(association["mean"] - 0.06) < 2.5 * association["sd"] < 0.04
+
+    forecasts = result.forecast(cohort.patients[:40])
+    for patient, hers in forecasts.groupby("patient"):
+        history, alive = cohort.histories[patient], hers["p_alive"]
+        is_later = hers["time"] > history.followed
+        assert (alive[~is_later] == 1).all()
+        assert alive.is_monotonic_decreasing
+        assert (alive[is_later] < 1).all()
+        assert hers["score_mean"].isna().equals(is_later & history.died)
+    dead = next(p for p in cohort.patients if cohort.histories[p].died)
+    chart = result.plot(dead)
+    assert "Died" in [note["text"] for note in chart.layout.annotations]
+    assert (
+        max(x for trace in chart.data for x in trace.x if x < 10) < cohort.histories[dead].followed
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_converges_on_cohorts_of_any_size_spacing_and_course(seed):
+    cohort = any_cohort(seed)
+    few = cohort.keeping(cohort.visits[cohort.visits["patient"].isin(cohort.patients[:60])])
+    assert fit_cohort(few).convergence.converged

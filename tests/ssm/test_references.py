@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
+from statsmodels.regression.mixed_linear_model import MixedLM
 
+from tests.ssm.courses import SCALE, as_cohort, irregular, steady, visits_of
 from undercurrent.errors import InputError
 from undercurrent.ssm.cohort import History
 from undercurrent.ssm.fit import Settings
 from undercurrent.ssm.fitting import fit_cohort
 from undercurrent.ssm.forecast import Forecaster
 from undercurrent.ssm.models import references
+from undercurrent.ssm.models.mixed import transforms
 
 
 def moves(cohort):
@@ -80,3 +83,18 @@ def test_mmrm_with_drop_out_is_the_chain_of_regressions(trial):
 def test_mmrm_says_when_there_are_too_few_patients(trial):
     with pytest.raises(InputError, match="twice as many patients"):
         fit_cohort(trial.keeping(trial.visits[:30]), Settings(model="mmrm"))
+
+
+def test_the_mixed_model_is_statsmodels():
+    rng = np.random.default_rng(0)
+    visits = visits_of(steady, irregular(80, 5, rng), rng)
+    fit = fit_cohort(as_cohort(visits), Settings(model="lmm"))
+    transform = transforms(SCALE)[int(fit.trace["posterior"]["transform"].item())]
+    powers = np.vander(visits["time"] / visits["time"].max(), 4, increasing=True)
+    scores = transform.apply(visits["score"].to_numpy())
+    peer = MixedLM(scores, powers, visits["patient"].to_numpy(), powers[:, :2]).fit(reml=False)
+    hers = (visits["patient"] == "SIM0003").to_numpy()
+    ours = Forecaster(fit).for_patient("SIM0003", times=visits["time"][hers].to_numpy())
+    expected = transform.undo(peer.fittedvalues[hers])
+    assert np.median(ours.latent, axis=1) == pytest.approx(expected, abs=0.02)
+    assert fit.trace["posterior"]["sigma"].item() == pytest.approx(peer.scale**0.5, rel=0.005)

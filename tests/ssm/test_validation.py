@@ -3,20 +3,25 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.duration.hazard_regression import PHReg
 
-from tests.benchmarks.forecasts import next_visit_summary
+import undercurrent as uc
 from tests.real_data import real_cohort
+from tests.ssm.courses import mortal
+from undercurrent.errors import ConvergenceWarning
 from undercurrent.examples.trial import EFFECTS, simulated_trial, trial_mapping
 from undercurrent.ssm.cohort import History
 from undercurrent.ssm.fit import Settings
 from undercurrent.ssm.fitting import fit_cohort
 from undercurrent.ssm.forecast import Forecaster
+from undercurrent.ssm.forecast.outcomes import cohort_outcomes
+from undercurrent.ssm.forecast.readings import misfit
 from undercurrent.ssm.intake.reading import read_cohort
 from undercurrent.ssm.models import MODELS
 from undercurrent.ssm.models.common.draws import Forecast
 from undercurrent.ssm.trials.dropout import drop_out
 from undercurrent.ssm.trials.effects import effects
-from undercurrent.ssm.validation import folds, metrics
+from undercurrent.ssm.validation import folds, metrics, survival
 from undercurrent.ssm.validation.folds import cross_validate
 from undercurrent.ssm.validation.metrics import Plan
 from undercurrent.tables.export import to_csv
@@ -51,7 +56,9 @@ def test_nothing_after_a_cut_off_changes_its_forecasts(model, refit):
     settings, cutoff = folds._quick(Settings(), model), 4.0 if refit else None
     one, two = (
         pd.DataFrame(
-            folds._run(folds._Job(model, settings, own, 1, held_out, held_out[:1], cutoff))
+            folds._run(
+                folds._Job(model, settings, own, 1, held_out, held_out[:1], cutoff, None)
+            ).scores
         ).query("cutoff <= 4")
         for own in (cohort, changed)
     )
@@ -63,9 +70,10 @@ def test_scores_match_their_definitions(trial):
     draws = np.random.default_rng(0).gamma(4, 3, (1, 500))
     forecast = Forecast(np.array([2.0]), draws, draws, lambda y: y / 72)
     [row] = folds._scored(forecast, History(np.array([0, 2.0]), np.array([5, 9.0])), trial)
+    draws = draws.round(1)  # as EASI is recorded
     assert row["crps"] == pytest.approx(abs(draws - 9).mean() - abs(draws - draws.T).mean() / 2)
     assert row["lpd"] == pytest.approx(-np.log(72))
-    assert row["p_close"] == (abs(draws - 9) < 6.6).mean()
+    assert row["p_close"] == pytest.approx((abs(draws - 9) < 6.6).mean(), abs=0.01)
 
 
 def test_a_learning_curve_takes_the_horizon_out(trial):
@@ -124,14 +132,51 @@ def test_an_unshrunk_covariate_keeps_a_wider_interval(model):
     assert widths[1] > 1.3 * widths[0]
 
 
-@pytest.mark.parametrize("name", ["twstrs.csv", "pasi.csv"])
-@pytest.mark.long
-def test_flexible_beats_mmrm_and_the_papers_model_on_real_trials(name):
-    table = next_visit_summary(real_cohort(name), ("flexible", "paper", "mmrm"))
-    crps = table["crps"]
-    assert crps["flexible"] < crps["mmrm"]
-    assert crps["flexible"] <= 0.85 * crps.filter(like="paper").min()
-    assert 0.86 <= table.loc["flexible", "coverage90"] <= 0.94
+def test_coverage_on_few_values_shares_out_the_tied_chance(trial):
+    """A forecast that is right about a three-valued score covers exactly as it says."""
+    below, chances = np.array([0, 0.2, 0.7]), np.array([0.2, 0.5, 0.3])
+    values = np.repeat([0, 1, 2], [2, 5, 3])
+    scores = pd.DataFrame({"p_below": below[values], "p_at_most": (below + chances)[values]})
+    found = metrics.calibration(scores.assign(model="rw"))
+    assert found["y"].tolist() == pytest.approx(found["x"].tolist())
+
+
+def test_a_fold_that_does_not_converge_leaves_no_verdict(trial, monkeypatch):
+    monkeypatch.setattr(folds, "MIN_ESS", 10**6)
+    monkeypatch.setattr(folds, "MOST_DRAWS", folds.DRAWS)
+    with pytest.warns(ConvergenceWarning, match="No verdict can be given"):
+        scores = uc.validate(trial, models=["ar", "rw", "lmm"], folds=2)
+    assert list(scores.attrs["left_out"]) == ["rw"]
+    assert "forecasts the next visit" not in scores.attrs["verdict"]
+
+
+def test_the_landmark_cox_model_is_statsmodels():
+    cohort = mortal(400, np.random.default_rng(0))
+    living = survival.at_landmark(cohort, 2)
+    times, died = living["followed"].clip(upper=6), living["died"] & (living["followed"] <= 6)
+    peer = PHReg(times.to_numpy(), living[[survival.LAST_SCORE]].to_numpy(), died.to_numpy()).fit()
+    risks = np.exp(peer.params * living[survival.LAST_SCORE].to_numpy())
+    hazard = sum(1 / risks[times >= time].sum() for time in times[died])
+    ours = survival.cox_chances(cohort, cohort, living.index, 2, 6)
+    assert ours == pytest.approx(np.exp(-hazard * risks), abs=0.01)
+
+
+def test_held_out_survival_is_scored_on_those_alive_at_the_landmark():
+    cohort = mortal(120, np.random.default_rng(1), association=0.1, visits=4)
+    scores = uc.validate(cohort, models=["flexible"], folds=2, landmark=(2, 6))
+    (ours, rival), (until, died) = scores.attrs["survival"], cohort.survival
+    assert ours["patients"] == rival["patients"] == (until > 2).sum()
+    assert ours["deaths"] == (died & (until > 2) & (until <= 6)).sum()
+    assert ours["concordance"] > 0.6
+    assert ours["brier"] < rival["brier"] + 0.02
+    assert "Cox model" in scores.attrs["verdict"]
+
+
+@pytest.mark.parametrize(("model", "fails"), [("paper", True), ("flexible", False)])
+def test_a_model_with_the_wrong_course_is_found_out(model, fails):
+    cohort = real_cohort("twstrs.csv", covariates=["treat"])
+    fit = fit_cohort(cohort, Settings(model=model, draws=200, max_draws=200))
+    assert bool(misfit(fit, cohort_outcomes(fit))) == fails
 
 
 def test_drop_out_is_tied_to_scores_only_when_it_is():

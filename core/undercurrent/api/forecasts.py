@@ -4,10 +4,11 @@ import logging
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import xarray as xr
 
 from undercurrent.api.visits import ReadKeywords, read_visits, texts, with_more_visits
@@ -24,9 +25,6 @@ from undercurrent.ssm.validation.folds import cross_validate
 from undercurrent.ssm.validation.survival import survival_verdict
 from undercurrent.tables.reading import TableLike
 from undercurrent.words import counted
-
-if TYPE_CHECKING:
-    import plotly.graph_objects as go
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +92,7 @@ class FitResult:
 
     def plot(
         self, patient: Patient, visits: TableLike | None = None, time: float | None = None
-    ) -> "go.Figure":
+    ) -> go.Figure:
         """Her fan chart, with the forecast for `time` marked. `visits` are as for `forecast`."""
         from undercurrent.figures.fan import fan_chart
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import networkx as nx
 import pandas as pd
+import plotly.graph_objects as go
 
 from undercurrent.errors import InputError, Question, naming_keywords
 from undercurrent.examples.networks import EXAMPLES, example_network
@@ -23,9 +24,6 @@ from undercurrent.rbn.prediction import completed
 from undercurrent.tables.files import read_bytes
 from undercurrent.tables.typed import cell_text
 from undercurrent.words import counted, listing
-
-if TYPE_CHECKING:
-    import plotly.graph_objects as go
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +99,7 @@ class RecursiveNetwork:
         assigned = {name: state for name, state in _named(assignment).items() if state != ABSENT}
         return flatten(self.network.rbn, completed(self.network, assigned))
 
-    def plot(self, assignment: Mapping[str, str] | None = None) -> "go.Figure":
+    def plot(self, assignment: Mapping[str, str] | None = None) -> go.Figure:
         """A picture of all the levels or, for an `assignment`, of its flattening."""
         from undercurrent.figures.network import flattening_figure, levels_figure
 

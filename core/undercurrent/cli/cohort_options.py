@@ -3,6 +3,7 @@
 import functools
 import inspect
 import shlex
+from annotationlib import Format
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -86,7 +87,9 @@ def reads_cohort(command: Callable[..., None]) -> Callable[..., None]:
         command(reading, **options)
 
     keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
-    _, *declared = inspect.signature(command).parameters.values()
+    _, *declared = inspect.signature(
+        command, annotation_format=Format.FORWARDREF
+    ).parameters.values()
     parameters = [
         keyword("file", annotation=Annotated[Path, Argument(help="A table of visits.")]),
         *(keyword(p.name, default=p.default, annotation=p.annotation) for p in declared),

@@ -27,7 +27,7 @@ Unshrunk = Annotated[
 
 @app.command("inspect")
 @reads_cohort
-def inspect_cohort(reading: "Reading") -> None:
+def inspect_cohort(reading: Reading) -> None:
     """Print the cohort as it was read: patient, time, score, then the covariates."""
     from undercurrent.tables.export import to_csv
 
@@ -68,7 +68,7 @@ def list_models() -> None:
 @app.command()
 @reads_cohort
 def fit(
-    reading: "Reading",
+    reading: Reading,
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write results to.")],
     model: Annotated[str | None, Option(metavar="NAME", help="See `undercurrent models`.")] = None,
     prior: Prior = None,
@@ -79,6 +79,7 @@ def fit(
 ) -> None:
     """Fit the model, and write summary.csv, forecast.csv and posterior.nc."""
     from undercurrent.ssm.fit import Settings
+    from undercurrent.ssm.forecast.readings import misfit
     from undercurrent.workspace.jobs import Job
     from undercurrent.workspace.outputs import write_outputs
     from undercurrent.workspace.store import Workspace
@@ -90,7 +91,9 @@ def fit(
     if not saved.is_finished:
         _run_with_progress(Job(saved))
     result = saved.fit()
-    write_outputs(out, saved.key, result, saved.forecasts())
+    write_outputs(out, saved.key, result, forecasts := saved.forecasts())
+    if fault := misfit(result, forecasts):
+        tell(fault + " Its covariates' coefficients are not findings." * bool(result.covariates))
     for covariate in result.covariates:
         tell(f"{covariate.column}: {covariate.account}.")
     tell(f"{result.convergence} Results are in {out}.")
@@ -99,7 +102,7 @@ def fit(
 @app.command()
 @reads_cohort
 def validate(
-    reading: "Reading",
+    reading: Reading,
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write results to.")],
     models: Annotated[
         str | None, Option(metavar="A,B", help="All by default. The first is judged.")
@@ -113,7 +116,7 @@ def validate(
     prior: Prior = None,
     unshrunk: Unshrunk = None,
 ) -> None:
-    """Forecast held-out patients. Write scores.csv, validation.csv and, with death, survival.csv."""
+    """Forecast held-out patients. Write scores.csv, validation.csv and any survival.csv."""
     import pandas as pd
 
     from undercurrent.files import write_text

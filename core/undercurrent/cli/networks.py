@@ -164,8 +164,8 @@ def _pairs(typed: list[str] | None) -> dict[str, str]:
 
 
 def _findings(
-    network: "Network", given: list[str] | None, likelihoods: list[str] | None
-) -> "dict[str, Finding]":
+    network: Network, given: list[str] | None, likelihoods: list[str] | None
+) -> dict[str, Finding]:
     rbn = network.rbn
     weights: dict[str, dict[str, float]] = {}
     for typed, rest in map(_split, likelihoods or []):
@@ -184,7 +184,7 @@ def _findings(
     return {**known, **weights}
 
 
-def _outcome(network: "Network", typed: list[str] | None) -> "Outcome":
+def _outcome(network: Network, typed: list[str] | None) -> Outcome:
     from undercurrent.rbn.outcome import Outcome
 
     parts = [[part.strip() for part in each.split("=", 1)] for each in typed or []]

@@ -45,14 +45,14 @@ def report(
 
 
 @contextmanager
-def _contents(typed: str) -> "Iterator[Contents]":
+def _contents(typed: str) -> Iterator[Contents]:
     from undercurrent.examples.networks import EXAMPLES
     from undercurrent.report.sections import Contents
     from undercurrent.tables.files import read_bytes
     from undercurrent.workspace import study_file
     from undercurrent.workspace.store import Workspace
 
-    def with_network(source: Workspace, name: str, fit: "SavedFit | None" = None) -> Contents:
+    def with_network(source: Workspace, name: str, fit: SavedFit | None = None) -> Contents:
         key = name.lower() if name.lower() in EXAMPLES else Path(name).stem
         scenarios = [saved.scenario() for saved in source.scenarios() if saved.network == key]
         return Contents(fit, network=uc.load_network(name).network, scenarios=scenarios)
@@ -69,7 +69,7 @@ def _contents(typed: str) -> "Iterator[Contents]":
         yield Contents(_fit(typed))
 
 
-def _fit(typed: str) -> "SavedFit":
+def _fit(typed: str) -> SavedFit:
     from undercurrent.workspace.outputs import KEY_FILE
     from undercurrent.workspace.store import Workspace
 

@@ -26,7 +26,7 @@ def spare(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
 
 
 @contextmanager
-def progress_bar() -> "Iterator[Listener]":
+def progress_bar() -> Iterator[Listener]:
     from rich.console import Console
     from rich.progress import Progress
 

@@ -59,7 +59,7 @@ def effects_chart(effects: pd.DataFrame, study: Study, matters: float) -> go.Fig
         shown[["effect", "lower90", "upper90"]],
         f"Difference in {study.scale.name} (points; 90% interval)",
         study.simulated,
-        {-matters: "Matters", matters: "Matters"},
+        dict.fromkeys((-matters, matters), "Matters" if study.scale.mcid else "Beyond noise"),
     )
 
 

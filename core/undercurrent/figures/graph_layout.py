@@ -50,7 +50,7 @@ class Box:
     def centre(self) -> Point:
         return self.x + self.width / 2, self.y + self.height / 2
 
-    def moved(self, x: float, y: float) -> "Box":
+    def moved(self, x: float, y: float) -> Box:
         return replace(self, x=self.x + x, y=self.y + y)
 
 

@@ -176,7 +176,7 @@ class Engine:
         return [n / f.values for n, f in zip(counts, lifted.factors, strict=True)], log_evidence
 
     @cached_property
-    def _lifted(self) -> "Engine":
+    def _lifted(self) -> Engine:
         lifted = [Factor(f.variables, np.maximum(f.values, ALMOST_ZERO)) for f in self.factors]
         return Engine(lifted, self.tree)
 

@@ -97,7 +97,7 @@ class Net:
     def is_undecided(self, arrow: Arrow) -> bool:
         return arrow in self.support and self.support[arrow].undecided
 
-    def lacks(self, arrow: Arrow, other: "Net") -> bool:
+    def lacks(self, arrow: Arrow, other: Net) -> bool:
         """Whether an arrow of the `other` net is missing here. An undecided one may have turned."""
         turned = arrow[::-1]
         either_way = other.is_undecided(arrow) or self.is_undecided(turned)

@@ -64,7 +64,7 @@ class Network:
         return self.by_variable(self.engine.expected_counts({}, each_draw)[0])
 
     @cached_property
-    def every_net(self) -> "Network":
+    def every_net(self) -> Network:
         """With all values of the network variables alike, so that even impossible nets occur."""
         rbn = self.rbn
         sizes = {name: len(rbn.variables[name].states) for name in rbn.network_variables}
@@ -88,12 +88,12 @@ class Network:
             raise InputError(f"A joint question names each variable once, not {listing(named)}.")
         return joint(self.engine, named, self.possible(findings or {}))
 
-    def surgical(self, settings: Mapping[str, str]) -> "Network":
+    def surgical(self, settings: Mapping[str, str]) -> Network:
         """Pearl's do: each variable is set wherever it is present, and nothing above it moves."""
         named = self.settings(settings)
         return self.replacing({n: set_factor(self.rbn, n, state) for n, state in named.items()})
 
-    def replacing(self, factors: dict[str, Factor]) -> "Network":
+    def replacing(self, factors: dict[str, Factor]) -> Network:
         if not factors:
             return self
         return Network(self.rbn, Engine(list((self.factors | factors).values()), self.engine.tree))

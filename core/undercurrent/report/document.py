@@ -75,6 +75,8 @@ class Document:
         def written(column: str, value: object) -> str:
             if not isinstance(value, float):
                 return str(value)
+            if pd.isna(value):
+                return ""
             return percent(value) if column in chances else f"{round(value, 2) + 0.0:.2f}"
 
         head = "".join(cell("th", *pair) for pair in headings.items())

@@ -23,17 +23,19 @@ from undercurrent.ssm.cohort import FEW_PATIENTS, FEW_WARNING
 from undercurrent.ssm.fit import Fit
 from undercurrent.ssm.forecast import Forecaster
 from undercurrent.ssm.forecast.outcomes import (
+    ALIVE,
     chance_column,
     meaningful_change,
     modelled_course,
     observed_course,
     usual_time,
 )
-from undercurrent.ssm.forecast.readings import PRIORS, forecast_reading, plain_parameters
+from undercurrent.ssm.forecast.readings import PRIORS, forecast_reading, misfit, plain_parameters
 from undercurrent.ssm.models.interface import StateSpaceModel
 from undercurrent.ssm.trials.dropout import ASSUMPTION, drop_out
 from undercurrent.ssm.trials.effects import effects
 from undercurrent.ssm.validation import metrics
+from undercurrent.ssm.validation.survival import survival_verdict
 from undercurrent.words import counted, listing
 from undercurrent.workspace.saved_analysis import SavedAnalysis
 from undercurrent.workspace.saved_fit import SavedFit
@@ -71,7 +73,7 @@ def report(contents: Contents) -> str:
         fit, forecasts = saved.fit(), saved.forecasts()
         _cohort(document, fit, forecasts)
         _patients(document, fit, forecasts, contents)
-        _model(document, fit)
+        _model(document, fit, misfit(fit, forecasts, SavedAnalysis.posterior_predictive(saved)))
         _validation(document, saved, fit)
         _methods(document, saved, fit)
     if network:
@@ -109,7 +111,7 @@ def _patients(document: Document, fit: Fit, forecasts: pd.DataFrame, contents: C
         at = forecast[forecast["time"] == time].iloc[0]
         document.paragraph(forecast_reading(cohort.study, f"patient {name}", at, True), "lead")
         document.figure(
-            fan_chart(cohort, forecast, history, history.times[-1], time),
+            fan_chart(cohort, forecast, history, history.last_contact, time),
             "Dots are recorded scores, and blue the severity beneath them, with 50% and 90% bands. "
             "A visit's score will fall between the orange lines 9 times in 10.",
         )
@@ -117,21 +119,26 @@ def _patients(document: Document, fit: Fit, forecasts: pd.DataFrame, contents: C
     if rows:
         responses = sorted(cohort.study.scale.responses, key=lambda response: response.share)
         chances = {chance_column(response.name): response.name for response in responses}
+        chances |= {ALIVE: "Alive"} if ALIVE in forecasts else {}
         headings = {"patient": "Patient", "score_median": f"Score at {cohort.study.when(time)}"}
         headings |= {f"score_{column}": words for column, words in LIMITS.items()} | chances
         table = pd.DataFrame(rows)
-        table[list(chances)] = table[list(chances)].clip(0.001, 0.999)  # draws prove no certainty
+        living = table["score_median"].notna()
+        table.loc[living, list(chances)] = table[list(chances)].clip(0.001, 0.999)  # none is sure
         document.table(table, cohort.study.file_name("patients.csv"), headings, chances)
 
 
-def _model(document: Document, fit: Fit) -> None:
+def _model(document: Document, fit: Fit, fault: str) -> None:
     if not isinstance(fit.model, StateSpaceModel):
         return
     forecaster, study, change = Forecaster(fit), fit.cohort.study, meaningful_change(fit)
     document.heading("What the model learned")
     headings = {"quantity": "", "median": "Estimate", **LIMITS, "unit": "", "meaning": ""}
     document.table(plain_parameters(forecaster), study.file_name("parameters.csv"), headings)
-    if len(table := effects(forecaster, fit.cohort.last_time, change)):
+    table = effects(forecaster, fit.cohort.last_time, change)
+    if fault:
+        document.paragraph(fault + " So its effects are left out." * bool(len(table)), "lead")
+    elif len(table):
         document.heading(f"Covariates, at {study.when(fit.cohort.last_time)}", 3)
         document.figure(
             effects_chart(table, study, change),
@@ -160,6 +167,8 @@ def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
     document.paragraph(metrics.verdict(scores, study.scale), "lead")
     if helped := metrics.covariates_help(scores):
         document.paragraph(helped[1])
+    if len(survival := chosen.survival()) and not metrics.unconverged(scores):
+        document.paragraph(survival_verdict(survival, study))
     how = "again at each cut-off" if plan.refit else "once a fold"
     held_out = counted(scores["patient"].nunique(), "patient")
     caption = (
@@ -179,10 +188,15 @@ def _validation(document: Document, saved: SavedFit, fit: Fit) -> None:
 def _methods(document: Document, saved: SavedFit, fit: Fit) -> None:
     study, settings, runs = fit.cohort.study, fit.settings, fit.convergence
     parts = [
-        f"{study.scale.name} ({study.scale.low:g} to {study.scale.high:g}) was modelled with "
+        f"{study.scale.name} ({study.scale.range_words}) was modelled with "
         f"{fit.model.method or f'the model {settings.model}'}, in steps of "
         f"{study.lasting(study.step)}."
     ]
+    if study.follows_survival and fit.model.models_death:
+        parts.append(
+            "Death was modelled jointly, with a hazard that follows the latent severity and its "
+            "slope. Any other end of follow-up was censoring. Scores are those of the living."
+        )
     if priors := fit.prior_values:
         chosen = "; ".join(f"{PRIORS[name].lower()} {value:.3g}" for name, value in priors.items())
         parts += [f"Priors, in score points, were: {chosen}.", ASSUMPTION]

@@ -139,7 +139,7 @@ class History:
     def last_contact(self) -> float:
         return float(self.times.max(initial=self.followed))
 
-    def until(self, time: float) -> "History":
+    def until(self, time: float) -> History:
         """What was known at that time: those visits, and that she was alive."""
         if time >= self.last_contact:
             return self
@@ -204,8 +204,8 @@ class Cohort:
         is_fine = (until >= last) & (study.steps(until) <= 2 * MAX_STEPS)
         if len(odd := self.baseline.index[~(is_fine & self.baseline[study.status].isin([0, 1]))]):
             raise InputError(
-                f"Follow-up has to end at a patient's last visit or later, within {2 * MAX_STEPS:,} "
-                f"steps, with a status of 0 or 1. It does not for {listing(odd)}."
+                "Follow-up has to end at a patient's last visit or later, with a status of 0 or "
+                f"1, and within {2 * MAX_STEPS:,} steps. It does not for {listing(odd)}."
             )
 
     @cached_property
@@ -245,7 +245,9 @@ class Cohort:
         times, scores = (
             np.split(self.visits[name].to_numpy(float), starts) for name in ("time", "score")
         )
-        histories = map(History, times, scores, *(part.tolist() for part in self.survival))
+        histories = map(
+            History, times, scores, *(part.tolist() for part in self.survival), strict=True
+        )
         return dict(zip(self.patients, histories, strict=True))
 
     @cached_property
@@ -259,7 +261,7 @@ class Cohort:
         seen = self.visits["patient"].groupby(self.study.nearest(self.visits["time"])).nunique()
         return seen.index[seen >= SCHEDULED_SHARE * len(self.baseline)].to_numpy()
 
-    def keeping(self, visits: pd.DataFrame) -> "Cohort":
+    def keeping(self, visits: pd.DataFrame) -> Cohort:
         """With only these of its visits, and only their patients.
 
         One who loses a later visit is known to be alive only up to the last that she keeps.

@@ -39,7 +39,7 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, list[Note]]:
     found = encoding or chardet.detect(data, max_bytes=len(data) + 1, **options)["encoding"]
     try:
         text = normalize("NFC", data.decode(found or "utf-8").removeprefix("\ufeff"))
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         text = "\0"
     if "\0" in text:
         problem = f"This is not a text file in {encoding or 'Unicode or a Western encoding'}."
@@ -77,7 +77,7 @@ def read_grid(content: str) -> tuple[pd.DataFrame, pd.Series]:
     return grid.set_axis(grid.index + 1), widths
 
 
-def _widths(text: io.StringIO, separator: str) -> "map[int]":
+def _widths(text: io.StringIO, separator: str) -> map[int]:
     text.seek(0)
     return map(len, csv.reader(text, delimiter=separator, skipinitialspace=True))
 

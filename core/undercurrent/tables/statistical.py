@@ -30,7 +30,7 @@ def read_labelled(data: bytes, name: str, kind: str, encoding: str | None = None
     if kind == "SAS transport":  # which does not say what its encoding is
         try:
             return _labelled(data, name, kind, encoding=encoding or "utf-8")
-        except (UnicodeError, pyreadstat.ReadstatError):
+        except UnicodeError, pyreadstat.ReadstatError:
             return _labelled(data, name, kind, encoding=encoding or "windows-1252")
     return _labelled(data, name, kind)
 

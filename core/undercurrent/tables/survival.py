@@ -47,6 +47,13 @@ def to_died(text: pd.Series, death: str | None = None) -> pd.Series:
     return status.isin(dead).astype(float).where(status.notna() | (is_blank & blank_is_alive))
 
 
+def records_death(text: pd.Series) -> bool:
+    """Whether a column's name or values plainly say that it is about who died."""
+    codes = _plainly(text.dropna().drop_duplicates().astype(str))
+    is_named = bool(_NAMES_DEATH.fullmatch(str(text.name))) and len(codes) == 2
+    return is_named or bool(len(codes) < 10 and codes.str.fullmatch(_DEAD).any())
+
+
 def _plainly(status: pd.Series) -> pd.Series:
     return (
         status.str.normalize("NFKC").str.lower().str.strip().str.replace(r"\.0*$", "", regex=True)

@@ -24,7 +24,7 @@ class Note:
     rows: tuple[int, ...] = ()
 
     @classmethod
-    def about(cls, text: str, rows: Iterable[int]) -> "list[Note]":
+    def about(cls, text: str, rows: Iterable[int]) -> list[Note]:
         """The note, or nothing if there are no such rows."""
         numbers = tuple(sorted({int(row) for row in rows}))
         return [cls(text, numbers)] if numbers else []
@@ -61,7 +61,7 @@ class Table:
     labels: dict[str, str] = field(default_factory=dict)  # what the file calls each column
     codes: dict[str, pd.Series] = field(default_factory=dict)  # the numbers behind value labels
 
-    def without(self, rows: pd.Index, what: str) -> "Table":
+    def without(self, rows: pd.Index, what: str) -> Table:
         notes = self.notes + Note.about(f"Left out {what}", rows)
         return replace(self, cells=self.cells.drop(rows), notes=notes) if len(rows) else self
 

@@ -39,7 +39,7 @@ class Status(Frozen):
 
 @dataclass(frozen=True)
 class Job:
-    saved: "SavedWork"
+    saved: SavedWork
 
     def status(self) -> Status:
         status = self._recorded()
@@ -84,7 +84,7 @@ class Job:
             return Status.model_validate_json(self._file("status.json").read_bytes())
         except PermissionError:  # on Windows, while the worker replaces it
             return Status(state="running")
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             return Status(state="queued")
 
     def _file(self, name: str) -> Path:

@@ -47,6 +47,14 @@ class SavedAnalysis(SavedWork):
         folders = set(fit.folder.glob("analyses/[!.]*")) - {cls.of(fit, None).folder}
         return [cls(folder) for folder in sorted(folders, key=lambda path: -path.stat().st_mtime)]
 
+    @classmethod
+    def posterior_predictive(cls, fit: SavedFit) -> pd.DataFrame | None:
+        """That check's table, if it has been run."""
+        checks = cls.of(fit, None)
+        if not checks.is_finished or checks.fault():
+            return None
+        return checks.table("predictive").query("source == 'posterior'")
+
     @property
     def fit(self) -> SavedFit:
         return SavedFit(self.folder.parents[1])
@@ -70,6 +78,10 @@ class SavedAnalysis(SavedWork):
         """With what `uc.validate` gave, in detail."""
         survival = {"survival": pd.DataFrame(rows)} if (rows := scores.attrs["survival"]) else {}
         self.finish({"scores": scores} | survival, scores.attrs["left_out"])
+
+    def survival(self) -> pd.DataFrame:
+        """Empty, unless death was modelled."""
+        return self.table("survival") if "survival" in self.result().tables else pd.DataFrame()
 
     def read_all(self) -> None:
         self._record("request", Request)

@@ -50,8 +50,6 @@ def ask(draft: Draft, question: Question) -> None:
             st.button(
                 f"Leave out {name_rows(question.rows)}", on_click=lambda: draft.choose(skip=skip)
             )
-    if setting == "range":
-        range_choice(draft, None)
-    elif setting == "missing":
+    if setting == "missing":
         with st.expander("Or correct the score's range"):
-            range_choice(draft, draft.mapping.range)
+            range_choice(draft, draft.mapping.range or (0.0, None))

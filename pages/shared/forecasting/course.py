@@ -8,9 +8,9 @@ from pages.shared.charts import chart
 from pages.shared.forecasting.loaded import Loaded
 from pages.shared.text import md
 from undercurrent.figures.cohort import course
-from undercurrent.ssm.forecast.outcomes import missed_times, modelled_course, observed_course
+from undercurrent.ssm.forecast.outcomes import ALIVE, modelled_course, observed_course
+from undercurrent.ssm.forecast.readings import misfit
 from undercurrent.ssm.scales import Response
-from undercurrent.words import listing
 
 
 def show_course(loaded: Loaded, response: Response | None = None) -> None:
@@ -24,14 +24,11 @@ def show_course(loaded: Loaded, response: Response | None = None) -> None:
     title = (
         f"Patients with {response.name}" if response else f"Mean {cohort.study.scale.name} (points)"
     )
-    if mean and (missed := missed_times(observed, modelled)):
-        st.info(
-            f"The model's line misses the patients' average at {md(cohort.study.time_unit)} "
-            f"{listing(f'{time:g}' for time in missed)}. {loaded.fit.model.if_misfit}"
-        )
+    if mean and (fault := loaded.once("misfit", lambda: misfit(loaded.fit, loaded.forecasts))):
+        st.info(md(fault))
     chart(course(cohort, observed, modelled, measure, title), f"course_{measure}")
     st.caption(
         f"Dots: the patients who were seen{', with 95% intervals' if mean else ''}. "
         "Fewer patients make a smaller dot. Lines: the model, counting those who "
-        "missed the visit or left."
+        f"missed the visit or left{', while they live' * (ALIVE in loaded.forecasts)}."
     )

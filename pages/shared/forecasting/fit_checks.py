@@ -19,7 +19,7 @@ from undercurrent.ssm.forecast.readings import (
     recovery_reading,
 )
 from undercurrent.ssm.trials.dropout import ASSUMPTION, drop_out
-from undercurrent.words import counted
+from undercurrent.words import counted, rounded
 from undercurrent.workspace.saved_analysis import SavedAnalysis
 
 
@@ -28,8 +28,9 @@ def learned(loaded: Loaded) -> None:
     quantities = quantities.to_dict("records")
     for row in (quantities[:3], quantities[3:]):
         for column, quantity in zip(st.columns(3, border=True), row, strict=True):
-            column.metric(quantity["quantity"], f"{quantity['median']:.1f} {quantity['unit']}")
-            interval = f"90% interval {quantity['lower90']:.1f} to {quantity['upper90']:.1f}."
+            middle, low, high = (rounded(quantity[n]) for n in ("median", "lower90", "upper90"))
+            column.metric(quantity["quantity"], f"{middle} {quantity['unit']}")
+            interval = f"90% interval {low} to {high}."
             column.caption(md(f"{quantity['meaning']} {interval}"))
 
 
@@ -38,9 +39,9 @@ def who_left(loaded: Loaded) -> None:
     found = loaded.once("who left", lambda: drop_out(cohort))
     st.markdown(f"**{found.verdict(cohort)}**")
     if found.leavers:
-        study, points = cohort.study, found.by_visit.rename(columns={"time": "x", "score": "y"})
+        study, means = cohort.study, found.by_visit.rename(columns={"time": "x", "score": "y"})
         names = {True: "Left after this visit", False: "Came back"}
-        curves = {names[left]: rows for left, rows in points.groupby("left")}
+        curves = {names[left]: rows for left, rows in means.groupby("left")}
         titles = (study.time_unit.capitalize(), f"Mean {study.scale.name} (points)")
         chart(labelled_lines(curves, *titles, study.simulated), "dropout")
     st.caption(ASSUMPTION)

@@ -1,6 +1,7 @@
 """The Data page's form: the guesses, ready to be corrected."""
 
 from collections.abc import Callable
+from math import isinf
 from typing import Any
 
 import streamlit as st
@@ -72,7 +73,8 @@ def column_choices(draft: Draft, table: Table, mapping: Mapping) -> None:
             resets={"step": None, "at": (), "unit": None},
         )
     with third:
-        fresh = {"range": None, "mcid": None, "better": None, "baseline": None}
+        of_a_score = {"range", "mcid", "better", "baseline", "response", "threshold"}
+        fresh = Mapping().model_dump(include=of_a_score)
         _select(
             draft,
             "Score",
@@ -83,27 +85,32 @@ def column_choices(draft: Draft, table: Table, mapping: Mapping) -> None:
         )
 
 
-def range_choice(draft: Draft, known: tuple[float, float] | None) -> None:
+def range_choice(draft: Draft, known: tuple[float | None, float | None]) -> None:
     with st.form(f"range_{known}", border=False):
-        low, high, button = st.columns(3, vertical_alignment="bottom")
-        lowest = low.number_input(
-            "Lowest possible score", value=known[0] if known else 0.0, format="%g", step=1.0
-        )
-        highest = high.number_input(
-            "Highest possible score", value=known and known[1], format="%g", step=1.0
+        *boxes, button = st.columns(3, vertical_alignment="bottom")
+        lowest, highest = (
+            box.number_input(
+                f"{word} possible score", value=end, format="%g", step=1.0, placeholder="No limit"
+            )
+            for box, word, end in zip(boxes, ("Lowest", "Highest"), known, strict=True)
         )
         if button.form_submit_button("Set the range"):
-            if highest is None or highest <= lowest:
+            if lowest is not None and highest is not None and highest <= lowest:
                 st.error("Type a highest possible score that is above the lowest.")
                 return
             draft.choose(range=(lowest, highest))
             st.rerun()
 
 
+def _typed(draft: Draft, label: str, setting: str, values: list[str], hint: str) -> None:
+    options = {"options": values, "accept_new_options": True, "placeholder": hint}
+    _bound(draft, st.multiselect, label, setting, values, **options)
+
+
 def study_choices(draft: Draft, reading: Reading) -> None:
     mapping, study = reading.mapping, reading.cohort.study
     offered = list(dict.fromkeys([*mapping.covariates, *reading.offered]))
-    wide, narrow = st.columns([2, 1])
+    wide, narrow, death = st.columns([2, 1, 1])
     with wide:
         _bound(
             draft,
@@ -119,24 +126,39 @@ def study_choices(draft: Draft, reading: Reading) -> None:
         )
     with narrow:
         arms = {NONE: "No arms"} | {column: column for column in offered}
-        about = "Groups the charts. To let it steer forecasts, make it a covariate too."
+        about = "Each arm gets a course of its own."
         _select(draft, "Arm", "arm", mapping.arm, arms, help=about)
+    spare = {NONE: "None"} | {column: column for column in reading.unused}
+    with death:
+        about = "The column that says who died. Each patient then gets a chance of being alive."
+        anew = {"followed": None, "death": None}
+        _select(draft, "Deaths", "status", mapping.status or NONE, spare, help=about, resets=anew)
 
     scale = study.scale
     better = "higher" if scale.higher_is_better else "lower"
-    summary = f"{scale.low:g} to {scale.high:g}, {better} is better"
+    summary = f"{scale.range_words}, {better} is better"
     with st.expander(
         md(f"More settings: {summary}, steps of {study.lasting(study.step)}"), key="more_settings"
     ):
-        range_choice(draft, (scale.low, scale.high))
+        low, high = (None if isinf(end) else float(end) for end in scale.limits)
+        range_choice(draft, (low, high))
         mcid, unit, step = st.columns(3)
         way, stop, baseline = st.columns(3)
+        response, threshold, followed = st.columns(3)
+        with response:
+            typed = list(mapping.response)
+            _typed(draft, "What counts as a response", "response", typed, "50%, 4 points or <=7")
+        with threshold:
+            typed = [f"{cut:.12g}" for cut in mapping.threshold]
+            _typed(draft, "Scores at which a band starts", "threshold", typed, "Type a score")
+        if mapping.status:
+            with followed:
+                _select(draft, "Time of death or last contact", "followed", mapping.followed, spare)
         with way:
             _select(
                 draft, "Better scores are", "better", better, {w: w for w in ("lower", "higher")}
             )
         positive = {"min_value": 1e-6, "format": "%g", "step": 1.0}
-        spare = {NONE: "None"} | {column: column for column in reading.unused}
         with mcid:
             _bound(
                 draft,

@@ -1,6 +1,7 @@
 """One patient's forecast, and typing in her visits."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import batched
 
 import numpy as np
@@ -20,16 +21,18 @@ from undercurrent.ssm.cohort import History, Study
 from undercurrent.ssm.fit import Fit
 from undercurrent.ssm.forecast.forecaster import check_history
 from undercurrent.ssm.forecast.outcomes import (
+    ALIVE,
     IMPROVED,
     STEPS_PAST_THE_DATA,
     WORSENED,
     chance_column,
+    change_words,
     meaningful_change,
     outcomes,
 )
 from undercurrent.ssm.forecast.readings import forecast_reading, score_words
 from undercurrent.ssm.models.common.draws import Forecast
-from undercurrent.words import listing
+from undercurrent.words import listing, rounded
 
 
 def patient_choice(loaded: Loaded) -> str:
@@ -73,9 +76,9 @@ def typed_visits(key: str) -> dict[float, float]:
 
 
 def with_visits(history: History | None, typed: dict[float, float]) -> History:
-    recorded = [] if history is None else list(zip(history.times, history.scores, strict=True))
-    visits = np.array([*recorded, *typed.items()], dtype=float).reshape(-1, 2)
-    return History(visits[:, 0], visits[:, 1])
+    known = history or History(np.empty(0), np.empty(0))
+    times, scores = [*known.times, *typed], [*known.scores, *typed.values()]
+    return replace(known, times=np.array(times), scores=np.array(scores))
 
 
 def visit_form(key: str, study: Study, history: History) -> None:
@@ -101,7 +104,7 @@ def visit_form(key: str, study: Study, history: History) -> None:
         time, score, buttons = st.columns([1, 1, 2], vertical_alignment="bottom")
         unit = study.time_unit.capitalize()
         time.number_input(unit, value=following, step=study.step, format="%g", key=time_key)
-        name = md(f"{study.scale.name} ({study.scale.low:g} to {study.scale.high:g})")
+        name = md(f"{study.scale.name} ({study.scale.range_words})")
         score.number_input(name, value=None, step=1.0, format="%g", key=score_key)
         with buttons.container(horizontal=True):
             st.form_submit_button("Add visit", on_click=add, type="primary")
@@ -130,6 +133,9 @@ def show_forecast(
     picture, chances = st.columns([7, 3])
     with picture:
         chart(fan_chart(cohort, table, history, known_until, time), "fan")
+    if at.get(ALIVE) == 0:
+        chances.caption(md(f"The record ends with a death at {study.when(history.followed)}."))
+        return
     with chances:
         _chances(at, study, history, change)
     hollow = (
@@ -144,13 +150,15 @@ def show_forecast(
     middle, low, high = (
         score_words(at[f"latent_{n}"], study) for n in ("median", "lower90", "upper90")
     )
-    bands = f" Bands: {scale.band_source}." if scale.bands else ""
+    bands = f" Bands: {scale.band_source}." if scale.band_source else ""
+    living = " Scores are those if the patient is alive." if ALIVE in at else ""
     st.caption(
         md(
             f"Dots are recorded scores.{hollow} Blue is the severity beneath them, free of "
             f"measurement noise: {middle} ({low} to {high}) "
             f"at {study.when(time)}. It lies in the inner band half the time, and in the outer one "
-            f"9 times in 10. A visit adds noise, so the orange range is wider.{beyond}{bands}"
+            f"9 times in 10. A visit adds noise, so the orange range is wider.{living}{beyond}"
+            f"{bands}"
         )
     )
 
@@ -165,19 +173,20 @@ def _chances(at: pd.Series, study: Study, history: History, change: float) -> No
     rows = [
         (response.name, at[chance_column(response.name)])
         for response in sorted(scale.responses, key=lambda response: response.share)
-        if history.scores[0] != scale.best  # or there is nothing to improve on
+        if response.score is not None or history.scores[0] != scale.best  # or she has no room
     ]
-    rows += [(f"At least {change:.1f} better", at[IMPROVED])]
-    rows += [(f"At least {change:.1f} worse", at[WORSENED])]
-    lines = (f"| {md(name)} | **{md(forecast_percent(chance))}** |" for name, chance in rows)
+    rows += [(f"At least {rounded(change)} better", at[IMPROVED])]
+    rows += [(f"At least {rounded(change)} worse", at[WORSENED])]
+    lines = [f"| {md(name)} | **{md(forecast_percent(chance))}** |" for name, chance in rows]
+    if at.get(ALIVE, 1) < 1:
+        lines[:0] = f"| Alive | **{md(forecast_percent(at[ALIVE]))}** |", "| *And if so:* | |"
     st.markdown(
         "\n".join([f"| At {md(study.when(at['time']))} | Chance |", "| --- | --: |", *lines])
     )
-    kind = "that matters to patients" if scale.mcid else "that noise alone seldom makes"
     st.caption(
         md(
             f"Against a score of {history.scores[0]:g} at {study.when(history.times[0])}. "
-            f"A change of {change:.1f} is the smallest {kind}."
+            f"A change of {rounded(change)} {change_words(scale)}."
         )
     )
     if scale.bands:
@@ -192,7 +201,7 @@ def covariate_form(key: str, fit: Fit) -> dict[str, float | str | None]:
         return {}
     remembered = st.session_state.setdefault(f"covariates_{key}", {})
     panel = st.expander("Covariates", key=f"covariates_open_{key}", on_change="rerun")
-    for row in batched(fit.covariates if panel.open else (), 5):
+    for row in batched(fit.covariates if panel.open else (), 5, strict=False):
         for column, covariate in zip(panel.columns(5), row, strict=False):
             name, widget_key = covariate.column, f"{key}_{covariate.column}"
             st.session_state.setdefault(widget_key, remembered.get(name))

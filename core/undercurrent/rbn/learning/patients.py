@@ -153,7 +153,7 @@ def _closeness(value: str, patterns: tuple[str, ...]) -> float:
     return best
 
 
-def _matching(values: "np.ndarray", patterns: tuple[str, ...]) -> list[str]:
+def _matching(values: np.ndarray, patterns: tuple[str, ...]) -> list[str]:
     return [value for value in values if _closeness(value, patterns) >= 0]
 
 

@@ -161,7 +161,7 @@ def _scores(spec: Spec, folds: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "concordance", "brier", "patients"])
 
 
-def _kaplan_meier(table: pd.DataFrame) -> "stats.EmpiricalDistributionFunction":
+def _kaplan_meier(table: pd.DataFrame) -> stats.EmpiricalDistributionFunction:
     return stats.ecdf(stats.CensoredData.right_censored(table[TIME], table[DIED] == 0)).sf
 
 

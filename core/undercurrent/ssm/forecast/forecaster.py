@@ -48,7 +48,7 @@ class Forecaster:
             raise InputError(
                 f"{study.arm} is one of {listing(sorted(known))}, not {listing(unknown)}."
             )
-        return list(map(Subject, design_matrix(self.fit.covariates, baseline), arms))
+        return list(map(Subject, design_matrix(self.fit.covariates, baseline), arms, strict=True))
 
     def grid(self, history: History | None = None) -> Floats:
         """Every step from baseline to half as far again as the last visit."""

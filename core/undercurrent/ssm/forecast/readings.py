@@ -4,11 +4,20 @@ import numpy as np
 import pandas as pd
 
 from undercurrent.ssm.cohort import Study
+from undercurrent.ssm.fit import Fit
 from undercurrent.ssm.forecast import Forecaster
-from undercurrent.ssm.forecast.outcomes import ALIVE, DETECTABLE
+from undercurrent.ssm.forecast.outcomes import (
+    ALIVE,
+    DETECTABLE,
+    missed_times,
+    modelled_course,
+    observed_course,
+)
 from undercurrent.ssm.models.common.draws import Subject
 from undercurrent.ssm.models.interface import StateSpaceModel
+from undercurrent.words import listing
 
+FEWEST_IN_BANDS = 0.75  # the share of points with which a predictive check passes
 PRIORS = {
     "noise": "Typical noise",
     "level": "Long-run level",
@@ -43,6 +52,22 @@ def forecast_reading(study: Study, who: str, at: pd.Series, is_ahead: bool) -> s
     )
 
 
+def misfit(fit: Fit, forecasts: pd.DataFrame, predictive: pd.DataFrame | None = None) -> str:
+    """How the model fails its posterior predictive checks, if it does.
+
+    Its effects are then no findings, as they may only be making up for the wrong course.
+    """
+    cohort = fit.cohort
+    if missed := missed_times(observed_course(cohort), modelled_course(cohort, forecasts)):
+        when = f"{cohort.study.time_unit} {listing(f'{time:g}' for time in missed)}"
+        fault = f"The model's line misses the patients' average at {when}."
+    elif predictive is not None and in_bands(predictive).mean() < FEWEST_IN_BANDS:
+        fault = predictive_reading(predictive, "posterior")
+    else:
+        return ""
+    return f"{fault} {fit.model.if_misfit}".strip()
+
+
 def plain_parameters(forecaster: Forecaster) -> pd.DataFrame:
     """A row a quantity: what it is, its median and 90% interval, its unit and its meaning."""
     model = forecaster.fit.model
@@ -67,10 +92,14 @@ def plain_parameters(forecaster: Forecaster) -> pd.DataFrame:
     )
 
 
+def in_bands(predictive: pd.DataFrame) -> pd.Series:
+    return predictive["seen"].between(predictive["lower90"], predictive["upper90"])
+
+
 def predictive_reading(predictive: pd.DataFrame, source: str) -> str:
-    inside = predictive["seen"].between(predictive["lower90"], predictive["upper90"])
+    inside = in_bands(predictive)
     count = f"{inside.sum()} of {len(inside)} points are in their bands"
-    good = inside.mean() >= 0.75
+    good = inside.mean() >= FEWEST_IN_BANDS
     if source == "prior":
         verb = "allows for" if good else "hardly expects"
         return f"Before seeing the data, the model {verb} a cohort like yours: {count}."

@@ -63,7 +63,8 @@ def _response(scale: Scale, typed: str) -> Response:
         raise InputError(f"{typed} is not a response. Give the least improvement, such as 50%.")
     if found["unit"] == "%":
         return Response(name=f"{number:g}% improvement", share=number / 100)
-    return Response(name=f"{number:g} points' improvement", points=number)
+    owner = "point's" if number == 1 else "points'"
+    return Response(name=f"{number:g} {owner} improvement", points=number)
 
 
 def _reaching(scale: Scale, sign: str, score: float) -> Response:

@@ -16,10 +16,12 @@ FARTHEST = 20  # times the study's length. Beyond it, follow-up is in another un
 def follow_up_columns(table: Table, mapping: Mapping) -> tuple[str, str] | None:
     if not (mapping.followed or mapping.status or mapping.death):
         return None
+    taken = (*mapping.patient, mapping.score, mapping.time, mapping.followed, mapping.status)
+    rest = {column: column for column in table.columns if column not in taken}
     if not mapping.followed:
-        raise Question("Which column has the time of death, or of the last contact?", "followed")
+        raise Question("Which column has the time of death or last contact?", "followed", rest)
     if not mapping.status:
-        raise Question("Which column says whether each patient died?", "status")
+        raise Question("Which column says whether each patient died?", "status", rest)
     if (followed := table.column(mapping.followed)) == (status := table.column(mapping.status)):
         raise InputError(f"{status} cannot be both the end of follow-up and the status.")
     return followed, status
@@ -45,9 +47,9 @@ def read_follow_up(
     length = last.max() - visits["time"].min()
     if until.median() - visits["time"].min() > FARTHEST * length or (until < last).mean() > 0.5:
         raise InputError(
-            f"{ends.name} does not fit the visits' times: it is typically {until.median():.4g} where "
-            f"the last visit is at {last.median():.4g}. Give it in the same unit, and from the same "
-            "start."
+            f"{ends.name} does not fit the visits' times: it is typically {until.median():.4g} "
+            f"where the last visit is at {last.median():.4g}. Give it in the same unit, and from "
+            "the same start."
         )
     if (undated := (died == 1) & until.isna()).any():
         raise InputError(

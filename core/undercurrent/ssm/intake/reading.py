@@ -33,6 +33,7 @@ from undercurrent.ssm.intake.times import usual_step
 from undercurrent.ssm.intake.visits import Visits, read_visits
 from undercurrent.ssm.intake.wide import choose_family, families
 from undercurrent.tables.reading import choose_sheet
+from undercurrent.tables.survival import records_death
 from undercurrent.tables.table import Note, Table
 from undercurrent.tables.values import table_decimal_mark
 from undercurrent.words import listing
@@ -138,6 +139,10 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
     )
     if visits.follow_up is not None:
         baseline = baseline.join(visits.follow_up)
+    elif ignored := [column for column in others if records_death(table.cells[column])]:
+        remarks.append(
+            Note(f"Forecasts take everyone to be alive, as {ignored[0]} is not chosen for deaths")
+        )
     if arm and baseline[arm].nunique() > MAX_ARMS:
         raise InputError(f"{arm} has more than {MAX_ARMS} values, too many to show as arms.")
     rows = visits.table[["patient", "time", "score"]]

@@ -61,11 +61,8 @@ def _unknown_scale(name: str, scores: pd.Series, low: float | None, high: float 
     least, most = min(scores.min(), inf if high is None else high), scores.max()
     most = max(most, -inf if low is None else low)
     room = (most - least) / 2 or 1
-    ends = {
-        "low": least - room if low is None else low,
-        "high": most + room if high is None else high,
-    }
-    span, values = ends["high"] - ends["low"], scores.dropna().to_numpy()
+    bottom, top = least - room if low is None else low, most + room if high is None else high
+    span, values = top - bottom, scores.dropna().to_numpy()
     fitting = (
         step
         for step in RESOLUTIONS
@@ -73,8 +70,14 @@ def _unknown_scale(name: str, scores: pd.Series, low: float | None, high: float 
         and (step <= 1 or len(values) >= ENOUGH_SCORES)
         and np.allclose(values / step, (values / step).round(), rtol=0, atol=1e-4)
     )
-    opened = {"open_below": low is None, "open_above": high is None}
-    return Scale(name=name, resolution=next(fitting, 0.0), **ends | opened)
+    return Scale(
+        name=name,
+        low=bottom,
+        high=top,
+        open_below=low is None,
+        open_above=high is None,
+        resolution=next(fitting, 0.0),
+    )
 
 
 def without_repeats(visits: pd.DataFrame, mapping: Mapping) -> tuple[pd.DataFrame, list[Note]]:

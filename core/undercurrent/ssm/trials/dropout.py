@@ -26,6 +26,7 @@ class DropOut:
 
     def verdict(self, cohort: Cohort) -> str:
         lead = f"{self.leavers:,} of {counted(len(cohort.baseline), 'patient')} left early"
+        lead += " or died" * cohort.study.follows_survival
         if self.leavers < FEWEST_LEAVERS:
             return f"{lead}: too few to tell whether scores had a part in it."
         if abs(self.gap) <= CLEAR * self.error:

@@ -25,7 +25,7 @@ from undercurrent.ssm.validation import survival
 from undercurrent.ssm.validation.metrics import WITHOUT_COVARIATES, Plan, small_error
 
 # A fold's forecasts need far fewer draws than a fit's intervals, and so a lighter test of them.
-DRAWS, MOST_DRAWS = 150, 1_200  # a chain
+DRAWS, MOST_DRAWS = 100, 1_200  # a chain
 MAX_R_HAT, MIN_ESS, MOST_DIVERGENT = 1.05, 100, 0.01
 FORECAST_DRAWS = 600
 MOST_CUTOFFS = MOST_AHEAD = 12  # for one patient; more are thinned evenly

@@ -1,6 +1,6 @@
 """Held-out chances of being alive, against a Cox model at a landmark.
 
-Those alive at the landmark are judged from their visits so far, on whether they outlive the horizon.
+Those alive at the landmark are judged from their visits so far, on outliving the horizon.
 """
 
 import numpy as np
@@ -30,8 +30,8 @@ def landmark_and_horizon(cohort: Cohort, chosen: tuple[float, float] | None) -> 
         return float(landmark), float(horizon)
     if not start <= chosen[0] < chosen[1] < cohort.last_followed:
         raise InputError(
-            f"The landmark has to come before the horizon, and both from {cohort.study.when(start)} "
-            f"to before {cohort.last_followed:.4g}, when follow-up ends."
+            f"The landmark has to come before the horizon, and both from "
+            f"{cohort.study.when(start)} to before {cohort.last_followed:.4g}, when follow-up ends."
         )
     return chosen
 
@@ -48,18 +48,14 @@ def cox_chances(
     training: Cohort, others: Cohort, patients: pd.Index, landmark: float, horizon: float
 ) -> Floats:
     """From the last score, as a logarithm if it is skewed, and the covariates."""
-    columns = list(training.study.covariates)
-    taught, asked = (
-        at_landmark(c, landmark).join(c.baseline[columns], lsuffix="\0") for c in (training, others)
-    )
-    if taught.empty:
+    columns, living = list(training.study.covariates), at_landmark(training, landmark)
+    if living.empty:
         return np.full(len(patients), np.nan)
-    times, died = _until(at_landmark(training, landmark), horizon)
-    covariates = plan_covariates(
-        taught[[c for c in (LAST_SCORE, *columns) if taught[c].nunique() > 1]]
-    )
-    asked = asked.loc[patients]
+    taught = living[[LAST_SCORE]].join(training.baseline[columns])
+    asked = at_landmark(others, landmark).loc[patients, [LAST_SCORE]].join(others.baseline[columns])
+    covariates = plan_covariates(taught.loc[:, taught.nunique() > 1])
     asked = asked.assign(**{c.column: c.familiar(asked[c.column]) for c in covariates})
+    times, died = _until(living, horizon)
     beta = cox(design := design_matrix(covariates, taught), times, died, RIDGE)
     surviving = baseline_survival(np.exp(design @ beta), times, died, horizon)
     return surviving ** np.exp(design_matrix(covariates, asked) @ beta)
@@ -89,8 +85,8 @@ def survival_verdict(summary: pd.DataFrame, study: Study) -> str:
         return f"{among}: too few to judge the chances of being alive."
     return (
         f"{among}. Given two patients, {in_words(lead['model'])} picked who would die first "
-        f"{lead['concordance']:.0%} of the time, against {rival['concordance']:.0%} for a Cox model "
-        f"on the last score. Its Brier score, an error, was {lead['brier']:.3f} against "
+        f"{lead['concordance']:.0%} of the time, against {rival['concordance']:.0%} for a Cox "
+        f"model on the last score. Its Brier score, an error, was {lead['brier']:.3f} against "
         f"{rival['brier']:.3f}."
     )
 

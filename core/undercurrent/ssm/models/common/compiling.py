@@ -76,7 +76,7 @@ class AnySizeModel:
             compiled_logp_func=self.density,
             compiled_expand_func=self.report,
             initial_point_func=start,
-            user_data=np.concatenate([ends[-1:], np.ravel(header), *map(np.ravel, arrays), [0]]),
+            user_data=np.concatenate([ends[-1:], *np.array(header), *map(np.ravel, arrays), [0]]),
             _n_dim=free,
             n_expanded=sum(prod(shape) for shape in shapes.values()),
             shape_info=(list(shapes), None, list(shapes.values())),

@@ -62,7 +62,7 @@ def growing_traces(
                 with suppress(TimeoutError):
                     whole = sampler.wait(timeout=POLL_SECONDS)
             trace = _first_draws(sampler.inspect() if whole is None else whole, draws)
-            if draws in run.checkpoints or _is_stuck(trace["sample_stats"]):
+            if draws in run.checkpoints or _is_stuck(trace):
                 yield trace
                 stage = "Sampling further, to be sure"
     finally:
@@ -70,8 +70,9 @@ def growing_traces(
             sampler.cancel()
 
 
-def _is_stuck(steps: xr.DataTree) -> bool:
+def _is_stuck(trace: xr.DataTree) -> bool:
     """Whether a chain's very first draws show that waiting for more would be of no use."""
+    steps = trace["sample_stats"]
     is_diverging = steps["diverging"].mean("draw") > 0.5
     return bool((is_diverging | (steps["step_size"].max("draw") < LEAST_STEP)).any())
 

@@ -12,7 +12,6 @@ from scipy.optimize import minimize
 from undercurrent.arrays import Floats
 from undercurrent.ssm.models.common.compiling import in_coordinates, log_density
 
-REACH = 10.0  # in the model's own coordinates, whose priors are about standard normal
 NUDGE = 1e-4
 
 
@@ -27,12 +26,11 @@ def whitened(model: Any, count: int, guesses: Iterable[dict[int, float]]) -> Any
         return min(-logp, 1e100), -gradient
 
     def climb(guess: dict[int, float]) -> Any:
-        start, bounds = np.zeros(model.n_dim), [(-REACH, REACH)] * model.n_dim
+        start = np.zeros(model.n_dim)
         start[list(guess)] = list(guess.values())
         options = {"maxcor": 20, "ftol": 1e-7, "maxiter": 1_000}
-        return minimize(
-            downhill, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-        )
+        # With bounds, the first step would be as long as the gradient, and could end the search.
+        return minimize(downhill, start, jac=True, method="L-BFGS-B", options=options)
 
     mode = min(map(climb, guesses), key=lambda found: found.fun).x
     nudged = [downhill(mode + nudge)[1] for nudge in NUDGE * np.eye(count, model.n_dim)]

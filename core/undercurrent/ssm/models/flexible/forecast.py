@@ -25,7 +25,6 @@ from undercurrent.ssm.models.flexible.timeline import Nodes
 from undercurrent.ssm.models.interface import Priors, Problem, Quantity, Run, StateSpaceModel
 
 FEWEST_DRAWS = 80  # effective ones, of the population
-SIDES = np.array([[0], [1]])  # the calm class, and the other
 
 # Past the last visit, the course goes on at a multiple of its rate over the study's last part. No
 # data bear on that multiple, so it keeps its prior.
@@ -81,7 +80,7 @@ class Flexible(StateSpaceModel):
         odds = np.diff(logs[np.maximum(places, known - 1)], axis=1)[:, 0, chosen]
         is_other = by_class < odds
         drawn = places[:, None], is_other.astype(int), chosen
-        size = np.where(is_other, *np.exp((2 * SIDES - 1) * p["unevenness"]))
+        size = np.exp(np.where(is_other, 1, -1) * p["unevenness"])
 
         # A flare comes with a visit, so one that is past has already been seen.
         fresh = (1 - since[places][:, chosen] ** 2) * (times > history.times[-1])[:, None]
@@ -146,8 +145,8 @@ class Flexible(StateSpaceModel):
         )  # fmt: skip
         if self.study.follows_survival:
             first = (
-                "Risk of death, a point higher", 100 * np.expm1(p["association"]), "% more",
-                f"For one point of underlying severity{self.noise_holds}.",
+                "Risk of death, a point higher", np.exp(p["association"]), "times",
+                f"The hazard ratio for one point of underlying severity{self.noise_holds}.",
             )  # fmt: skip
         return [
             first,
@@ -199,7 +198,7 @@ class Flexible(StateSpaceModel):
     def _alive(self, history: History, ahead: Nodes, chances: Floats, wanted: Floats) -> Floats:
         since = self._share(np.array(history.last_contact))
         if history.died:
-            return 1.0 * (wanted < since)
+            return (wanted < since).astype(float)
         ends = np.append(since, ahead["time"] + ahead["exposure"] / 2)
         return np.exp(np.interp(wanted, ends, np.log(np.append(1, chances).clip(1e-300, 1))))
 
@@ -269,9 +268,8 @@ class Flexible(StateSpaceModel):
         p, nodes = self.p, self._past(history)
         count, (course, loadings) = len(p["sigma_meas"]), self._course(nodes, subject)
         side, shift = rng.random(count) < p["class_share"], subject.design @ p["beta"]
-        effects = np.array([
-            rng.normal((side - p["class_share"]) * p[f"class_{e}"], p[f"sigma_{e}"]) for e in EFFECTS
-        ])  # fmt: skip
+        away = side - p["class_share"]
+        effects = np.array([rng.normal(away * p[f"class_{e}"], p[f"sigma_{e}"]) for e in EFFECTS])
         effects[[1, 3]] += shift * np.array([1 - p["steadiness"], p["steadiness"]])
         values, size = course + (loadings[:4] * effects[:, None]).sum(axis=0), 2 * side - 1
         size, seen = np.exp(size * p["unevenness"]), nodes["exposure"] == 0

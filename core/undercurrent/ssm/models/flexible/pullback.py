@@ -104,7 +104,9 @@ def see_survival(row: Any, d: Any) -> None:
         d_log_hazard = weight * (died - shape * felt)
         d_log_hazard -= felt * damping * (shape * d_pull + (2 * damping - 1) * d_bend)
         d_spread = -weight * (log(damping) / spread + felt) / spread
-        d_spread += felt * (felt * (shape * d_pull + 2 * damping * d_bend) - died * (weight + d_pull))
+        d_spread += felt * (
+            felt * (shape * d_pull + 2 * damping * d_bend) - died * (weight + d_pull)
+        )
         d_variance = d_log_hazard / 2 + d_spread * (spread + 1 - f.LEAST_SPREAD)
         d.lower[k] -= row.at_risk[k] * d_log_hazard
         d.variance[k] += row.at_risk[k] * d_variance

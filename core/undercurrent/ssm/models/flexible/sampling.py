@@ -11,7 +11,7 @@ from undercurrent.arrays import Floats
 from undercurrent.ssm.cohort import Cohort
 from undercurrent.ssm.models.common.compiling import compiled_model
 from undercurrent.ssm.models.common.horseshoe import horseshoe_data
-from undercurrent.ssm.models.common.nuts import growing_traces
+from undercurrent.ssm.models.common.nuts import USUAL_ACCEPT, growing_traces
 from undercurrent.ssm.models.common.whitening import whitened
 from undercurrent.ssm.models.flexible import kernel, timeline
 from undercurrent.ssm.models.flexible.formulas import ASSOCIATIONS, EFFECTS, SCALARS
@@ -22,8 +22,8 @@ from undercurrent.ssm.models.flexible.priors import HAZARD_SD, HAZARD_STEP_SD, s
 from undercurrent.ssm.models.flexible.timeline import Nodes
 from undercurrent.ssm.models.interface import Problem, Run
 
-TUNING_STEPS = 200
-DEEPEST_TREE = 7
+TUNING_STEPS = 150
+SHALLOW_TREE, DEEP_TREE = 5, 8  # where the posterior is nearly round, and where it is not
 MOST_CORRELATED = 100  # parameters. With more, learning their correlations costs more than it saves
 
 # A mixture can have several modes, so the best is sought from classes that differ in each of these
@@ -48,9 +48,14 @@ def sample(problem: Problem, run: Run) -> Iterator[xr.DataTree]:
     if not problem.prior_only:
         guesses = [{SCALARS.index(name): x for name, x in guess.items()} for guess in GUESSES]
         model = whitened(model, core, guesses)
-    adaptation = "low_rank" if model.n_dim <= MOST_CORRELATED else "draw_diag"
-    options = {"adaptation": adaptation, "maxdepth": DEEPEST_TREE + (model.n_dim > MOST_CORRELATED)}
-    for trace in growing_traces(model, run, TUNING_STEPS, **options):
+    is_small = model.n_dim <= MOST_CORRELATED
+    is_round = is_small and run.target_accept <= USUAL_ACCEPT
+    tuning = min(TUNING_STEPS, run.checkpoints[0]) if is_round else 2 * TUNING_STEPS
+    options = {
+        "adaptation": "low_rank" if is_small else "draw_diag",
+        "maxdepth": SHALLOW_TREE if is_round else DEEP_TREE,
+    }
+    for trace in growing_traces(model, run, tuning, **options):
         trace["posterior"] = by_name(trace["posterior"].to_dataset())
         yield trace
 
@@ -59,7 +64,7 @@ def by_name(posterior: xr.Dataset) -> xr.Dataset:
     """The chains may call either class the first. Here that is always the calmer."""
     names = SCALARS + ASSOCIATIONS * ("log_hazard" in posterior)
     p = {name: posterior["scalars"].isel(scalar=i, drop=True) for i, name in enumerate(names)}
-    sign = np.sign(p["unevenness"])
+    sign = xr.where(p["unevenness"] < 0, -1, 1)
     p |= {name: sign * p[name] for name in ("unevenness", *(f"class_{e}" for e in EFFECTS))}
     p["class_share"] = 0.5 + sign * (p["class_share"] - 0.5)
     return xr.Dataset(p).merge(posterior.drop_dims("scalar"))
@@ -96,7 +101,7 @@ def flexible_data(problem: Problem) -> tuple[dict[str, Any], dict[str, int]]:
         "nodes": np.column_stack([columns[name] for name in kernel.NODE]),
         "patients": np.column_stack([counts.cumsum() - counts, counts * (not prior_only)])[order],
     }  # fmt: skip
-    sizes = {"scalar": len(chosen), "segment": SEGMENTS, "term": data["change"].shape[1]}
+    sizes = {"scalar": len(chosen), "segment": SEGMENTS, "term": of_cells["change"].shape[1]}
     if cohort.study.follows_survival:
         sizes["level"] = HAZARD_LEVELS
         data["crude"] = np.log((nodes["died"].sum() + 0.5) / max(nodes["exposure"].sum(), 1e-3))
@@ -139,7 +144,7 @@ def _links(frame: Frame, nodes: Nodes) -> tuple[dict[str, Any], dict[str, Floats
     return data, dict(zip(("lower", "upper", "below", "above"), (*edge, *beyond), strict=True))
 
 
-def _cells(cohort: Cohort, frame: Frame, nodes: Nodes) -> tuple[dict[str, Any], Floats]:
+def _cells(cohort: Cohort, frame: Frame, nodes: Nodes) -> tuple[dict[str, Any], np.ndarray]:
     """The data for the course, which is worked out once a time, arm and kind of node."""
     arms = pd.Index(frame.arms).get_indexer(cohort.arms)[nodes["patient"]]
     keys = np.column_stack([nodes["time"], arms, nodes["exposure"] == 0])

@@ -40,8 +40,8 @@ class Paper(StateSpaceModel):
 
     @cached_property
     def population(self) -> Population:
-        level = self.p["mu_inf"] - self.study.scale.low
-        return Population(**self.p | {"mu_inf": level, "beta": self.p["beta"].T})
+        p = self.p | {"mu_inf": self.p["mu_inf"] - self.study.scale.low, "beta": self.p["beta"].T}
+        return Population(*(p[name] for name in Population.__match_args__))
 
     def forecast(
         self, history: History, fitted: History | None, subject: Subject, times: Floats

@@ -48,7 +48,9 @@ def cohort_nodes(series: list[tuple[Floats, Floats]], last_step: int) -> CohortN
     """`series` holds each patient's (steps, scores)."""
     nodes = [patient_nodes(*visits, np.array([float(last_step)]))[1] for visits in series]
     order = np.argsort([-len(path) for path in nodes], kind="stable")
-    groups = [_group([nodes[k] for k in patients]) for patients in batched(order, LANES)]
+    groups = [
+        _group([nodes[k] for k in patients]) for patients in batched(order, LANES, strict=False)
+    ]
     return CohortNodes(np.concatenate(groups).view(np.float64), order, sum(map(len, nodes)))
 
 

@@ -1,0 +1,104 @@
+"""Deaths, open scales, and users' own responses and thresholds, as they are read."""
+
+import numpy as np
+import pytest
+
+from tests.ssm.test_intake import read
+from undercurrent.errors import InputError, Question
+from undercurrent.ssm.forecast.outcomes import outcomes
+from undercurrent.ssm.models.common.draws import Forecast
+
+CLEAN = """id,year,bilirubin,until,state
+a,0,1.5,3.5,dead
+a,2,4,3.5,dead
+b,0,0.8,6,alive
+b,1,0.9,6,alive
+c,0,2,2.5,transplanted
+c,2,3.1,2.5,transplanted
+"""
+DEATHS = {"score": "bilirubin", "followed": "until", "status": "state", "death": "dead"}
+
+
+def dated(text):
+    days = {"0": "2001-01-01", "1": "2002-01-01", "2": "2003-01-01"}
+    days |= {"3.5": "2004-07-02", "6": "2007-01-01", "2.5": "2003-07-02"}
+    rows = [row.split(",") for row in text.splitlines()[1:]]
+    lines = (f"{who},{days[t]},{y},{days[end]},{state}" for who, t, y, end, state in rows)
+    return "\n".join(["id,date,bilirubin,until,state", *lines])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace("dead", " DEAD"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("a,2,4,3.5,dead", "a,2,4,,").replace("b,0,0.8,6,alive", "b,0,0.8,,"),
+        CLEAN.replace("a,0,1.5,3.5,dead", "a,0,1.5,2,alive"),
+    ],
+    ids=["clean", "capitals", "decimal commas", "in one row", "as it stood at each visit"],
+)
+def test_any_other_end_than_death_is_censoring(text):
+    until, died = read(text, **DEATHS).cohort.survival
+    assert (until.tolist(), died.tolist()) == ([3.5, 6, 2.5], [True, False, False])
+
+
+def test_a_date_of_death_goes_on_the_visits_clock():
+    cohort = read(dated(CLEAN), **DEATHS).cohort
+    year = cohort.histories["b"].times[1]
+    assert cohort.survival[0] / year == pytest.approx([3.5, 6, 2.5], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("text", "changes", "words"),
+    [
+        (CLEAN, {"death": None}, "Which count as deaths"),
+        (CLEAN, {"status": None}, "whether each patient died"),
+        (CLEAN, {"covariates": ["until"]}, "is the outcome"),
+        (CLEAN.replace("3.5", "1.5"), {}, "visit after the death"),
+        (CLEAN.replace("3.5", ""), {}, "empty for patients who died: a"),
+        (CLEAN.replace("3.5", "1278").replace(",6,", ",2190,"), {}, "same unit"),
+    ],
+)
+def test_follow_up_that_cannot_be_right_is_refused(text, changes, words):
+    with pytest.raises(InputError, match=words):
+        read(text, **DEATHS | changes)
+
+
+def test_deaths_that_are_not_chosen_are_pointed_out():
+    assert "as state is not chosen" in " ".join(map(str, read(CLEAN, score="bilirubin").notes))
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "limits"),
+    [
+        (CLEAN, None, (0, np.inf)),
+        (CLEAN, (0.5, np.inf), (0.5, np.inf)),
+        (CLEAN.replace("0.8", "-0.8").replace("1.5", "-1.5"), None, (-np.inf, np.inf)),
+    ],
+)
+def test_a_score_needs_no_range(text, given, limits):
+    assert read(text, score="bilirubin", range=given).cohort.study.scale.limits == limits
+
+
+def test_chances_follow_the_users_own_definitions():
+    defined = {"response": ["25%", "1 point", "<2"], "threshold": [3, 1.2], "better": "lower"}
+    scale = read(CLEAN, score="bilirubin", **defined).cohort.study.scale
+    draws = np.array([[1.0, 2.0, 2.9, 3.0, 3.1, 4.0, 5.0, 6.0]])
+    [row] = outcomes(Forecast(np.ones(1), draws, draws, None), scale, 4.0, 1.0).to_dict("records")
+    expected = {"25% improvement": 4, "1 point's improvement": 4, "a score of under 2": 1}
+    expected |= {"under 1.2": 1, "1.2 to under 3": 2, "3 or more": 5}
+    assert {name: 8 * row[f"p[{name}]"] for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"), [("50", "Write it so"), (">=3", "lower is better"), ("lots", "Write one")]
+)
+def test_a_response_that_is_unclear_is_refused(typed, words):
+    with pytest.raises(InputError, match=words):
+        read(CLEAN, score="bilirubin", better="lower", response=[typed])
+
+
+def test_a_response_needs_a_direction():
+    with pytest.raises(Question, match="lower or a higher"):
+        read(CLEAN, score="bilirubin", response=["50%"])
