@@ -10,8 +10,22 @@ from undercurrent.ssm.cohort import Cohort
 from undercurrent.ssm.models.flexible import formulas
 from undercurrent.ssm.models.flexible.formulas import Parameters
 
-SEGMENTS = 6  # each has an equal share of the scores, and a slope of its own
+KNOTS = (0.04, 0.2, 0.5, 0.8, 0.96)  # quantiles of the scores, at which its slope may change
+SEGMENTS = len(KNOTS) + 1
 FINEST = 1e-4  # the width of a score that is not rounded, in sds of the scores
+HEAPED_SHARE = 0.9
+
+
+def _heaped(scores: Floats, width: float) -> float:
+    """The step that raters really use, where nearly all scores are rounder than they need be.
+
+    Taken as finer, the many exact repeats would look like patients with no noise at all.
+    """
+    for step in (width * times for times in (100, 50, 10, 5, 2)):
+        is_round = np.isclose(scores / step, (scores / step).round(), rtol=0, atol=1e-6)
+        if len(np.unique(scores[is_round])) > 3 and is_round[scores != 0].mean() >= HEAPED_SHARE:
+            return step
+    return width
 
 
 @dataclass(frozen=True)
@@ -32,9 +46,9 @@ class Link:
         width = scale.resolution or FINEST * unit
         low = min(scores.min(), centre) - width if scale.open_below else scale.low
         high = max(scores.max(), centre) + width if scale.open_above else scale.high
-        knots = np.quantile(scores, np.arange(1, SEGMENTS) / SEGMENTS).clip(low, high)
+        knots = np.quantile(scores, KNOTS).clip(low, high)
         end_width = width if scale.open_below or scale.open_above else scale.grain
-        return cls(low, high - low, scale.limits, centre, knots, width, end_width)
+        return cls(low, high - low, scale.limits, centre, knots, _heaped(scores, width), end_width)
 
     def bounds(self, scores: Floats) -> tuple[Floats, Floats]:
         """Between which each was before it was rounded. An end of the range has all beyond it."""

@@ -12,6 +12,7 @@ from undercurrent.ssm.models.flexible.link import SEGMENTS
 
 LINK_SD = 0.2  # of the log of each segment's slope
 HAZARD_SD, HAZARD_STEP_SD = 2.0, 0.35  # of the log baseline hazard, and its change between levels
+MOST_GAIN = 1.2  # or a flat course, of either sign, could stand for any swing that patients share
 MOST_UNEVEN = 1.25  # or patients whose scores repeat could be given ever less noise
 
 
@@ -43,7 +44,7 @@ def scalar_priors(frame: Frame, chosen: dict[str, float]) -> dict[str, Prior]:
         "sigma_lat": _positive(0.4 * unit, 0.7),
         "sigma_start": _positive(0.7 * unit, 0.7),
         "sigma_inf": _positive(chosen["spread"], 0.7),
-        "sigma_gain": _positive(0.3, 0.7),
+        "sigma_gain": _share(0.3, 0.9, most=MOST_GAIN),
         "sigma_slope": _positive(0.5 * unit, 0.8),
         "class_start": Prior(0, 0.5 * unit),
         "class_inf": Prior(0, 0.8 * unit),
