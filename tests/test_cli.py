@@ -149,7 +149,7 @@ def test_conflicting_tables_are_moved_only_when_asked(run):
         ("inspect simulated.csv --score pain", "There is no column pain"),
         ("inspect simulated.csv --score EASI --step 0", "step has to be above 0"),
         ("inspect simulated.csv --score EASI --range 9 1", "must be below the highest"),
-        ("fit simulated.csv --score age --out x", "--range LOW HIGH"),
+        ("fit simulated.csv --score age --out x", "ever changes"),
         ("fit simulated.csv --score EASI --model other --out x", "flexible, paper"),
         ("fit simulated.csv --score EASI --out simulated.csv", "exists"),
         ("query paper --likelihood A=a0", "VARIABLE=state:WEIGHT"),

@@ -67,7 +67,7 @@ def test_a_second_dataframe_is_joined_and_values_may_be_numbers(caplog):
     ("visits", "keywords", "message"),
     [
         (uc.simulated_trial(), {}, "score='EASI' or score='SCORAD'"),
-        (VISITS.rename(columns={"EASI": "itch"}), {"score": "itch"}, "keyword `range`"),
+        (VISITS.rename(columns={"EASI": "itch"}), {"score": "itch", "response": "50%"}, "`better`"),
         (pd.concat([VISITS, VISITS[:1].assign(EASI=3)]), {}, "repeats='mean'"),
         (VISITS, {"covariate": "age"}, "no keyword covariate"),
         (VISITS, {"model": "flexibel"}, "flexible, paper"),

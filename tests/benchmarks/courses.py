@@ -12,10 +12,10 @@ from undercurrent.ssm.models.common.draws import Subject
 PATIENTS, SEEDS = 100, 3
 
 
-def coverage(course, seed):
+def coverage(course, seed, settings=None):
     """Of new patients: by 90% and 50% intervals at the next visit, and by 90% ones far ahead."""
     rng, end = np.random.default_rng(seed), int(LENGTH)
-    model = fit_cohort(as_cohort(visits_of(COURSES[course], yearly(PATIENTS), rng))).model
+    model = fit_cohort(as_cohort(visits_of(COURSES[course], yearly(PATIENTS), rng)), settings).model
     times = yearly(3 * PATIENTS, 1.5 * LENGTH)
     scores = visits_of(COURSES[course], times, rng)["score"].to_numpy().reshape(times.shape)
 

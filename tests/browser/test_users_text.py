@@ -52,7 +52,7 @@ def test_in_a_cohort(browser, server, tmp_path):
 
     page = new_page(browser, f"{server.url}/data")
     upload(page, path)
-    expect(page.get_by_text("lowest and highest possible")).to_be_visible()
+    expect(page.get_by_text("Is a lower or a higher")).to_be_visible()
     assert_inert(page)
     press(page, "Mapping")
     page.locator(".st-key-mapping_upload input[type=file]").set_input_files(saved)

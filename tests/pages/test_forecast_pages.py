@@ -67,7 +67,7 @@ def test_the_slider_goes_back_to_an_earlier_visit(patients):
 
 def test_an_added_visit_moves_the_forecast_with_no_new_fit(patients):
     before = forecast(patients)
-    assert "EASI runs from 0 to 72" in shown(add_visit(patients, 99).error)
+    assert "EASI has to be from 0 to 72" in shown(add_visit(patients, 99).error)
     assert forecast(add_visit(patients, 25)) > before + 2
     assert forecast(press(patients, "Clear typed")) == before
     assert len(Workspace().fits()) == 1

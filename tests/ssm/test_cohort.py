@@ -23,8 +23,8 @@ def test_visits_are_put_in_order(trial, seed):
     ("damage", "message"),
     [
         (lambda v: pd.concat([v, v[:1]]), "SIM01 has two visits at week 0"),
-        (lambda v: v.assign(score=v["score"].mask(v.index == 3)), "runs from 0 to 72"),
-        (lambda v: v.assign(score=v["score"] + 60), "runs from 0 to 72"),
+        (lambda v: v.assign(score=v["score"].mask(v.index == 3)), "has to be from 0 to 72"),
+        (lambda v: v.assign(score=v["score"] + 60), "has to be from 0 to 72"),
         (lambda v: v.assign(time=v["time"] - 1), "week 0 or later"),
         (lambda v: v.assign(time=v["time"].mask(v.index == 3)), "week 0 or later"),
         (lambda v: v[v["patient"] != "SIM02"], "a row at baseline: SIM02"),

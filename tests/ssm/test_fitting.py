@@ -10,6 +10,7 @@ from tests.real_data import real_cohort
 from undercurrent.errors import InputError
 from undercurrent.ssm import fitting
 from undercurrent.ssm.fit import Settings
+from undercurrent.ssm.fitting.attempts import attempts
 from undercurrent.ssm.forecast import Forecaster
 from undercurrent.ssm.models.paper.simulate import POPULATION
 from undercurrent.ssm.scales import Scale, known_scale
@@ -62,9 +63,16 @@ def test_a_fit_that_runs_out_of_time_says_so(trial):
 
 
 def test_divergences_raise_the_target_acceptance(trial, monkeypatch):
-    monkeypatch.setattr("undercurrent.ssm.fitting.attempts.TARGET_ACCEPTS", (0.02, 0.9))
+    monkeypatch.setattr("undercurrent.ssm.models.paper.forecast.Paper.target_accepts", (0.02, 0.9))
     convergence = fit_paper(trial).convergence
     assert (convergence.target_accept, convergence.converged) == (0.9, True)
+
+
+def test_stuck_chains_are_given_up_as_soon_as_tuning_ends(trial, monkeypatch):
+    monkeypatch.setattr("undercurrent.ssm.models.paper.forecast.Paper.target_accepts", (0.001, 0.9))
+    first, *_, last = attempts(trial, Settings(model="paper"))
+    assert (first.convergence.draws, first.convergence.is_stuck) == (20, True)
+    assert last.convergence.converged
 
 
 def test_a_seed_gives_one_fit(trial, trial_fit):

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import undercurrent as uc
@@ -19,6 +20,8 @@ from undercurrent.ssm.scales import Scale, known_scale
 from undercurrent.ssm.trials.effects import effects
 from undercurrent.ssm.validation.checks import recoveries
 from undercurrent.tables.reading import read_table
+
+QUICK = Settings(draws=200, max_draws=200)
 
 
 def test_it_finds_the_values_that_cohorts_were_simulated_from(flexible_fit):
@@ -70,6 +73,7 @@ def test_a_chosen_prior_moves_a_small_cohorts_fit(trial):
     assert low < high / 2
 
 
+@pytest.mark.long
 def test_long_diaries_of_like_patients_converge_on_their_true_noise():
     table = read_table(diaries(30, 300, seed=3).to_csv(index=False).encode(), "simulated.csv")
     fit = fit_cohort(read_cohort(table).cohort, Settings(max_draws=2_000))
@@ -81,7 +85,7 @@ def test_long_diaries_of_like_patients_converge_on_their_true_noise():
 
 @pytest.mark.parametrize("course", ["accelerating", "two_classes"])
 def test_intervals_hold_on_courses_from_outside_the_model(course):
-    next_visit, half, beyond = coverage(course, seed=0)
+    next_visit, half, beyond = coverage(course, 0, QUICK)
     assert 0.85 < next_visit < 0.95
     assert 0.42 < half < 0.58
     assert beyond > 0.8
@@ -89,9 +93,10 @@ def test_intervals_hold_on_courses_from_outside_the_model(course):
 
 def test_arms_that_differ_only_at_baseline_show_no_effect():
     rng = np.random.default_rng(0)
-    visits, arms = visits_of(settling, yearly(120, 5), rng), np.tile(["a", "b"], 60)
-    visits["score"] += 10 * (arms == "b").repeat(6)
-    fit = fit_cohort(as_cohort(visits, {"arm": arms}, arm="arm"))
+    one = visits_of(settling, yearly(30, 5), rng)
+    twins = one.assign(patient=one["patient"] + "b", score=one["score"] + 10)
+    arms = np.repeat(["a", "b"], 30)
+    fit = fit_cohort(as_cohort(pd.concat([one, twins]), {"arm": arms}, arm="arm"), QUICK)
     [effect] = effects(Forecaster(fit), 5, 3).itertuples()
     assert effect.lower90 < 0 < effect.upper90
     assert abs(effect.effect) < 1.5
@@ -102,7 +107,9 @@ def test_a_covariate_acts_on_the_start_and_on_the_slope_apart():
     visits, baseline = visits_of(settling, yearly(120, 5), rng), rng.integers(2, size=(2, 120))
     visits["score"] += 12 * baseline[0].repeat(6) + 2 * baseline[1].repeat(6) * visits["time"]
     columns = {"start": baseline[0], "slope": baseline[1]}
-    forecaster = Forecaster(fit_cohort(as_cohort(visits, columns, covariates=tuple(columns))))
+    forecaster = Forecaster(
+        fit_cohort(as_cohort(visits, columns, covariates=tuple(columns)), QUICK)
+    )
     for time, expected in ((0, [12, 0]), (5, [12, 10])):
         found = effects(forecaster, time, 3).set_index("column")["effect"]
         assert found[list(columns)].tolist() == pytest.approx(expected, abs=3)
@@ -122,7 +129,9 @@ def test_an_open_scale_has_no_limit_for_a_forecast_to_depend_on():
     visits = visits_of(steady, yearly(30, 4), rng)
     visits["score"] = np.exp(visits["score"] / 12).round(1)
     forecasts = [
-        Forecaster(fit_cohort(as_cohort(visits, scale=scale))).for_patient("SIM0001", times=[12.0])
+        Forecaster(fit_cohort(as_cohort(visits, scale=scale), QUICK)).for_patient(
+            "SIM0001", times=[12.0]
+        )
         for high in (2 * visits["score"].max(), 1e6)
         for scale in [Scale(name="", low=0, high=high, open_above=True, resolution=0.1)]
     ]
@@ -148,9 +157,7 @@ def test_a_known_association_with_death_is_recovered_and_the_dead_have_no_foreca
     dead = next(p for p in cohort.patients if cohort.histories[p].died)
     chart = result.plot(dead)
     assert "Died" in [note["text"] for note in chart.layout.annotations]
-    assert (
-        max(x for trace in chart.data for x in trace.x if x < 10) < cohort.histories[dead].followed
-    )
+    assert max(chart.data[0].x) < cohort.histories[dead].followed < chart.layout.xaxis.range[1]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -55,7 +55,8 @@ def model_of(cohort, **changes):
 def cohort_on(scale):
     rng = np.random.default_rng(0)
     visits = visits_of(settling, yearly(30), rng)
-    return as_cohort(visits.assign(score=scale.recorded(visits["score"].to_numpy())), scale=scale)
+    scores = scale.recorded(rng.normal(visits["score"], 0.1))
+    return as_cohort(visits.assign(score=scores), scale=scale)
 
 
 def linked(model, scores):

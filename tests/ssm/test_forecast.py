@@ -175,7 +175,7 @@ def test_covariates_steer_a_new_patients_forecast():
 @pytest.mark.parametrize(
     ("times", "scores", "message"),
     [
-        ([0], [73], "runs from 0 to 72"),
+        ([0], [73], "has to be from 0 to 72"),
         ([0], [np.nan], "a time and a score"),
         ([-2], [5], "week 0 or later"),
         ([1e9], [5], "between week 0"),

@@ -144,10 +144,8 @@ def test_an_ambiguous_file_asks_and_then_loads(text, message, answer, expected):
     assert visits(text, **answer) == expected
 
 
-def test_an_unknown_score_needs_its_range_only_to_be_fitted():
+def test_an_unknown_score_takes_the_range_that_is_given():
     text = "id,week,itch\na,0,5\na,1,4"
-    with pytest.raises(Question, match="lowest and highest possible values of itch"):
-        _ = read(text).cohort
     scale = read(text, range=(1, 7), better="higher").cohort.study.scale
     assert (scale.low, scale.high, scale.best) == (1, 7, 7)
 

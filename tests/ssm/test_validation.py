@@ -97,7 +97,8 @@ def test_fitting_once_a_fold_agrees_with_refitting_at_each_cut_off(trial):
         assert abs(gap) < metrics.mean_and_error(full[metric], full["patient"])[1]
 
 
-@pytest.mark.parametrize("model", ["flexible", pytest.param("paper", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("model", ["flexible", "paper"])
 def test_intervals_cover_on_a_simulated_cohort(model):
     cohort = simulated(400, covariates=False)
     scores = cross_validate(cohort, Settings(), Plan(models=(model,), folds=2)).scores

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import pandas as pd
-import plotly.graph_objects as go
 
 from undercurrent.errors import InputError, Question, naming_keywords
 from undercurrent.examples.networks import EXAMPLES, example_network
@@ -24,6 +23,9 @@ from undercurrent.rbn.prediction import completed
 from undercurrent.tables.files import read_bytes
 from undercurrent.tables.typed import cell_text
 from undercurrent.words import counted, listing
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +101,7 @@ class RecursiveNetwork:
         assigned = {name: state for name, state in _named(assignment).items() if state != ABSENT}
         return flatten(self.network.rbn, completed(self.network, assigned))
 
-    def plot(self, assignment: Mapping[str, str] | None = None) -> go.Figure:
+    def plot(self, assignment: Mapping[str, str] | None = None) -> "go.Figure":  # noqa: UP037  so that its signature can be shown
         """A picture of all the levels or, for an `assignment`, of its flattening."""
         from undercurrent.figures.network import flattening_figure, levels_figure
 

@@ -63,7 +63,7 @@ def fan_chart(
         median | {"hovertext": hover, "hoverinfo": "text"},
         line(ahead["time"], ahead["score_lower90"], ORANGE, 1.8, dash="dash"),
         line(ahead["time"], ahead["score_upper90"], ORANGE, 1.8, dash="dash"),
-        line([chosen] * 2, [*at["score_lower90"], *at["score_upper90"]], ORANGE, 3),
+        line([*at["time"]] * 2, [*at["score_lower90"], *at["score_upper90"]], ORANGE, 3),
         dots(at["time"], at["score_median"], None, color=ORANGE, size=12, symbol="diamond"),
     ]
     used = history.times <= known_until

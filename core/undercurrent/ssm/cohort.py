@@ -70,7 +70,7 @@ class Study(Frozen):
             raise InputError("There has to be at least one visit, with a time and a score.")
         low, high = scale.limits
         if not (np.isfinite(scores) & (scores >= low) & (scores <= high)).all():
-            raise InputError(f"{scale.name} has to be {scale.range_words}.")
+            raise InputError(f"{scale.name} {scale.must_be}.")
         if not (np.isfinite(times) & (self.steps(times) >= 0)).all():
             raise InputError(f"A visit has to be at {self.when(self.start)} or later.")
 

@@ -63,6 +63,12 @@ class Scale(Frozen):
             return "any number" if self.open_below else f"{self.low:g} or more"
         return f"{self.high:g} or less" if self.open_below else f"{self.low:g} to {self.high:g}"
 
+    @property
+    def must_be(self) -> str:
+        return (
+            f"has to be {'from ' * (not self.open_above and not self.open_below)}{self.range_words}"
+        )
+
     def recorded(self, scores: Floats) -> Floats:
         """As a visit would write them down."""
         if self.resolution:

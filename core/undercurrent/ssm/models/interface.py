@@ -36,7 +36,7 @@ class Priors(Frozen):
         scale, chosen = study.scale, self.model_dump(exclude_none=True)
         for name in chosen.keys() & {"level", "usual"}:
             if not scale.limits[0] <= chosen[name] <= scale.limits[1]:
-                raise InputError(f"The prior's {name} has to be {scale.range_words}.")
+                raise InputError(f"The prior's {name} {scale.must_be}.")
         return chosen
 
 

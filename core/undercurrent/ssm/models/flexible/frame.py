@@ -59,6 +59,7 @@ class Frame:
     level_sd: float
     length: float  # in steps. The model's times are shares of it
     followed: float  # the end of the longest follow-up for death
+    short_gap: float  # a quarter of the gaps between a patient's visits are shorter
     knots: Floats
     arms: list[str]
     shares: Floats  # of the patients, by arm
@@ -68,7 +69,7 @@ class Frame:
         study = cohort.study
         steps = study.steps(cohort.visits["time"].to_numpy())
         length = max(steps.max(), 1e-6)
-        knots = np.unique(steps)
+        knots, gaps = np.unique(steps), np.diff(steps)[cohort.visits["patient"].duplicated()[1:]]
         if len(knots) > MOST_KNOTS:
             knots = np.quantile(steps[steps > 0], np.linspace(0, 1, MOST_KNOTS - 1))
         chosen = prior_values(cohort, priors)
@@ -80,6 +81,7 @@ class Frame:
             level_sd=chosen["level_sd"],
             length=length,
             followed=max(float(study.steps(np.array(cohort.last_followed))) / length, 1.0),
+            short_gap=float(np.quantile(gaps, 0.25)) / length if len(gaps) else 1.0,
             knots=np.union1d([0], knots) / length,
             arms=shares.index.tolist(),
             shares=shares.to_numpy(),

@@ -102,8 +102,9 @@ def log_likelihood(
     most = int(patients[0, COUNT])
     rows, places = np.empty(most + 1, ROW), np.empty((most, HALF), np.int64)
     slopes, both = np.empty(1, SLOPES), np.empty(1, CLASSES)
-    classes, d = both[0], slopes[0]
     for first in range(0, len(patients), HALF):
+        # In the loop, as numba frees an array after its last use, whatever records point into it.
+        classes, d = both[0], slopes[0]
         width, depth = min(HALF, len(patients) - first), int(patients[first, COUNT])
         theirs, d_theirs = shifts[first:], d_shifts[first:]
         for k in range(HALF):

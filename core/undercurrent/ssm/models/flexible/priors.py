@@ -39,6 +39,7 @@ def scalar_priors(frame: Frame, chosen: dict[str, float]) -> dict[str, Prior]:
     unit, link = frame.unit, frame.link
     is_open = np.isinf(link.limits)
     usual_floor = max(link.centre - link.low, unit / 10) if is_open[1] else 0.37 * link.span
+    quickest = max(1 / frame.short_gap, 4)  # or w would be told from noise by its prior alone
     return {
         "sigma_meas": _positive(chosen["noise"], 0.7),
         "sigma_lat": _positive(0.4 * unit, 0.7),
@@ -58,7 +59,7 @@ def scalar_priors(frame: Frame, chosen: dict[str, float]) -> dict[str, Prior]:
         "steadiness": _share(0.5, 1.2),
         "carry": Prior(0.7, 0.5),
         "pace": _positive(3.0, 0.8),
-        "forgetting": _positive(2.0, 1.2),
+        "forgetting": _share(min(2, quickest / 2.5), 1.4, most=quickest),
         "slowing": _share(0.69, 1.1),
         "floor": _positive(3 * link.span if is_open[0] else usual_floor, 1.5),
         "ceiling": _positive(3 * link.span if is_open[1] else link.span, 1.5),

@@ -58,8 +58,11 @@ def smooth(
     _, count, draws = inputs.shape
     found, rows = np.empty((3, count, 2, draws)), np.empty(count + 1, ROW)
     both, laters = np.empty(1, CLASSES), np.empty(1, LATER)
-    classes, later = both[0], laters[0]
     for group in range(0, draws, HALF):
+        classes, later = (
+            both[0],
+            laters[0],
+        )  # in the loop, which keeps their arrays from being freed
         width = min(HALF, draws - group)
         for k in range(HALF):
             filtering.start(rows[0], classes, k, p[group + k % width], shifts[group + k % width])
