@@ -20,20 +20,18 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(BIN / "python")
-USERS_PINS = "requirements.txt"
 CHECKS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
-
-
-def _stamp(pins: str) -> Path:
-    recipe = b"".join((ROOT / x).read_bytes() for x in (".python-version", "pyproject.toml", pins))
-    return VENV / f"installed-{hashlib.sha256(recipe + bytes(ROOT)).hexdigest()[:16]}"
 
 
 def set_up(pins: str) -> None:
     """Install the pinned versions, unless just these are there already."""
-    if _stamp(pins).exists():
+    recipe = b"".join((ROOT / x).read_bytes() for x in (".python-version", "pyproject.toml", pins))
+    stamp = VENV / f"installed-{hashlib.sha256(recipe + bytes(ROOT)).hexdigest()[:16]}"
+    if stamp.exists():
         return
     print("Setting up Undercurrent. This takes a minute or two, once.", file=sys.stderr)
+    version, made = (ROOT / ".python-version").read_text().strip(), VENV / "pyvenv.cfg"
+    is_right = made.exists() and f"version_info = {version}" in made.read_text()
     with TemporaryDirectory() as tools:
         python = str(Path(tools, BIN.name, "python"))
         uv, into = [python, "-m", "uv", "--quiet"], ["--python", str(VENV)]
@@ -41,18 +39,17 @@ def set_up(pins: str) -> None:
             [sys.executable, "-m", "venv", tools],
             [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv"],
             # uv finds the Python that .python-version names, or fetches it.
-            [*uv, "venv", "--clear", "--no-project", str(VENV)],
+            [*uv, "venv", "--allow-existing" if is_right else "--clear", "--no-project", str(VENV)],
             [*uv, "pip", "install", "--compile-bytecode", *into, "--requirement", pins],
         ):
             if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
                 sys.exit("Setting up failed. The messages above say why.")
-    for satisfied in (pins, USERS_PINS):  # the tests' pins include the users'
-        _stamp(satisfied).touch()
+    stamp.touch()
 
 
 def main(arguments: list[str]) -> int:
     job = arguments[0] if arguments else ""
-    set_up("tests/requirements.txt" if job in ("test", "check", "bench") else USERS_PINS)
+    set_up("tests/requirements.txt" if job in ("test", "check", "bench") else "requirements.txt")
     if job == "check":
         return max(subprocess.call([str(BIN / tool), *rest], cwd=ROOT) for tool, *rest in CHECKS)
     if job == "test":

@@ -15,6 +15,7 @@ from pages.shared.text import md
 from pages.shared.widgets import answer, choose_view, results_table
 from undercurrent.bridge import network_start
 from undercurrent.figures.comparisons import MOST_EFFECTS, effects_chart, labelled_lines
+from undercurrent.ssm.cohort import History
 from undercurrent.ssm.forecast.outcomes import change_words, meaningful_change, outcomes
 from undercurrent.ssm.forecast.readings import misfit
 from undercurrent.ssm.models import DEFAULT_MODEL, MODELS
@@ -136,7 +137,7 @@ def one_patient() -> None:
     )
 
     history = cohort.histories[patient]
-    history, curves = history.until(history.times[0]), {}
+    history, curves = History(history.times[:1], history.scores[:1]), {}
     for words, given in (
         (f"{_written(recorded[column])} (real)", recorded),
         (_written(other), recorded | {column: other}),

@@ -9,12 +9,14 @@ from tests.benchmarks.courses import coverage
 from tests.benchmarks.shapes import diaries
 from tests.real_data import real_cohort, real_export
 from tests.ssm.courses import any_cohort, as_cohort, mortal, settling, steady, visits_of, yearly
+from undercurrent.ssm.cohort import History
 from undercurrent.ssm.fit import Settings
 from undercurrent.ssm.fitting import fit_cohort
 from undercurrent.ssm.forecast import Forecaster
 from undercurrent.ssm.intake.reading import read_cohort
 from undercurrent.ssm.models.common.draws import Subject
 from undercurrent.ssm.models.flexible.forecast import Flexible
+from undercurrent.ssm.models.flexible.link import Link
 from undercurrent.ssm.models.interface import Priors
 from undercurrent.ssm.scales import Scale, known_scale
 from undercurrent.ssm.trials.effects import effects
@@ -154,10 +156,39 @@ def test_a_known_association_with_death_is_recovered_and_the_dead_have_no_foreca
         assert alive.is_monotonic_decreasing
         assert (alive[is_later] < 1).all()
         assert hers["score_mean"].isna().equals(is_later & history.died)
+    # Past the follow-up, her risk goes on rising with her severity.
+    model, at_55 = result.fit.model, History(np.zeros(1), np.array([55.0]))
+    alive = model.forecast(at_55, None, Subject(np.empty(0)), np.array([10.0, 15])).alive
+    rates, fine = np.random.default_rng(0).gamma(6, 0.4, (2_000, 1)), np.linspace(0, 15, 151)
+    truth = np.exp(-np.cumsum(0.002 * (1 + fine) ** 0.3 * np.exp(0.06 * rates * fine), axis=1))
+    assert alive == pytest.approx(truth.mean(axis=0)[[100, 150]], abs=0.1)
+
     dead = next(p for p in cohort.patients if cohort.histories[p].died)
     chart = result.plot(dead)
     assert "Died" in [note["text"] for note in chart.layout.annotations]
     assert max(chart.data[0].x) < cohort.histories[dead].followed < chart.layout.xaxis.range[1]
+
+
+def test_the_unit_of_a_score_changes_nothing():
+    rng = np.random.default_rng(0)
+    visits, medians = visits_of(steady, yearly(15, 3), rng), []
+    for unit in (1, 1e-11):
+        scale = Scale(name="", low=0, high=200 * unit, open_above=True)
+        fit = fit_cohort(as_cohort(visits.assign(score=visits["score"] * unit), scale=scale), QUICK)
+        medians.append(np.median(Forecaster(fit).for_patient("SIM0001", times=[3.0]).score) / unit)
+    assert medians[1] == pytest.approx(medians[0], abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("share", "value", "width"), [(0.95, None, 5), (0.5, None, 1), (0.95, 100, 1)]
+)
+def test_heaped_scores_are_taken_at_the_step_that_raters_use(share, value, width):
+    rng = np.random.default_rng(0)
+    visits = visits_of(steady, yearly(100, 5), rng).round()
+    heaps = value or (visits["score"] / 5).round() * 5
+    visits["score"] = visits["score"].mask(rng.random(len(visits)) < share, heaps).clip(0, 100)
+    cohort = as_cohort(visits, scale=Scale(name="", low=0, high=100, resolution=1))
+    assert Link.of(cohort, 50, 10).width == width
 
 
 @pytest.mark.parametrize("seed", range(3))

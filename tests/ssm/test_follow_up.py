@@ -32,11 +32,19 @@ def dated(text):
     [
         CLEAN,
         CLEAN.replace("dead", " DEAD"),
+        CLEAN.replace("state\n", "state\n,,-,,\n"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace("a,2,4,3.5,dead", "a,2,4,,").replace("b,0,0.8,6,alive", "b,0,0.8,,"),
         CLEAN.replace("a,0,1.5,3.5,dead", "a,0,1.5,2,alive"),
     ],
-    ids=["clean", "capitals", "decimal commas", "in one row", "as it stood at each visit"],
+    ids=[
+        "clean",
+        "capitals",
+        "a row of units",
+        "decimal commas",
+        "in one row",
+        "as it stood at each visit",
+    ],
 )
 def test_any_other_end_than_death_is_censoring(text):
     until, died = read(text, **DEATHS).cohort.survival
@@ -92,7 +100,15 @@ def test_chances_follow_the_users_own_definitions():
 
 
 @pytest.mark.parametrize(
-    ("typed", "words"), [("50", "Write it so"), (">=3", "lower is better"), ("lots", "Write one")]
+    ("typed", "words"),
+    [
+        ("50", "Write it so"),
+        (">=3", "lower is better"),
+        ("lots", "Write one"),
+        ("<=1,000", "two numbers"),
+        ("150%", "best possible"),
+        ("<0", "cannot be"),
+    ],
 )
 def test_a_response_that_is_unclear_is_refused(typed, words):
     with pytest.raises(InputError, match=words):
@@ -102,3 +118,14 @@ def test_a_response_that_is_unclear_is_refused(typed, words):
 def test_a_response_needs_a_direction():
     with pytest.raises(Question, match="lower or a higher"):
         read(CLEAN, score="bilirubin", response=["50%"])
+
+
+def test_long_follow_up_is_taken_where_its_name_has_its_unit():
+    text = CLEAN.replace("until", "years followed").replace("3.5", "70").replace(",6,", ",80,")
+    until, _ = read(text, **DEATHS | {"followed": "years followed"}).cohort.survival
+    assert until.tolist() == [70, 80, 2.5]
+
+
+def test_scores_far_smaller_than_their_range_are_not_all_its_floor():
+    text = "id,week,level\na,0,0.00001\na,1,0.00003\nb,0,0.00002\nb,1,0.00005"
+    assert read(text, range=(0, 1)).cohort.study.scale.resolution < 1e-5

@@ -14,7 +14,7 @@ from undercurrent.ssm.cohort import History
 from undercurrent.ssm.fit import Settings
 from undercurrent.ssm.fitting import fit_cohort
 from undercurrent.ssm.forecast import Forecaster
-from undercurrent.ssm.forecast.outcomes import cohort_outcomes
+from undercurrent.ssm.forecast.outcomes import cohort_outcomes, missed_times
 from undercurrent.ssm.forecast.readings import misfit
 from undercurrent.ssm.intake.reading import read_cohort
 from undercurrent.ssm.models import MODELS
@@ -149,6 +149,25 @@ def test_a_fold_that_does_not_converge_leaves_no_verdict(trial, monkeypatch):
         scores = uc.validate(trial, models=["ar", "rw", "lmm"], folds=2)
     assert list(scores.attrs["left_out"]) == ["rw"]
     assert "forecasts the next visit" not in scores.attrs["verdict"]
+
+
+def test_a_refit_knows_of_no_held_out_death_after_its_cut_off():
+    cohort = mortal(60, np.random.default_rng(0), visits=2)
+    training = folds._training(cohort, held_out := cohort.patients[:30], 3.0)
+    assert any(h.died and h.times[-1] < 3 < h.followed for h in cohort.histories.values())
+    for patient, history in cohort.histories.items():
+        assert training.histories[patient] == (
+            history.until(3.0) if patient in held_out else history
+        )
+
+
+def test_scores_that_are_all_alike_at_a_visit_are_no_misfit(trial):
+    cohort = replace(
+        trial,
+        visits=trial.visits.assign(score=trial.visits["score"].mask(trial.visits["time"] == 0, 40)),
+    )
+    assert not missed_times(cohort, cohort.visits.assign(score_mean=cohort.visits["score"] - 0.1))
+    assert 0 in missed_times(cohort, cohort.visits.assign(score_mean=cohort.visits["score"] - 4))
 
 
 def test_the_landmark_cox_model_is_statsmodels():

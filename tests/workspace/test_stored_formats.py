@@ -12,6 +12,7 @@ from undercurrent.rbn.outcome import Outcome
 from undercurrent.rbn.uncertainty import interval
 from undercurrent.ssm.forecast import Forecaster
 from undercurrent.ssm.intake.mapping import mapping_from_json
+from undercurrent.ssm.validation.checks import recoveries
 from undercurrent.ssm.validation.metrics import summary, verdict
 from undercurrent.workspace.saved_analysis import SavedAnalysis
 from undercurrent.workspace.store import Workspace
@@ -52,6 +53,8 @@ def test_a_flexible_fit_in_format_2_and_its_validation():
     assert (fit.settings.priors.noise, fit.settings.unshrunk) == (2, ("age",))
     forecast = Forecaster(fit).for_patient("SIM01")
     np.testing.assert_allclose(forecast.score.mean(axis=1), stored["score_mean"], atol=0.5)
+    [recovered] = recoveries(fit, fit.cohort, 1, np.random.default_rng(0))
+    assert {"sigma_meas"} < set(recovered["parameter"]) < set(fit.summary["parameter"])
     [validation] = SavedAnalysis.validations(saved)
     assert validation.request.plan.models == ("rw", "uniform")
     scores = validation.table(*validation.result().tables)

@@ -36,8 +36,8 @@ def fan_chart(
         end = history.followed + max(history.followed - study.start, study.step) / 20
     # Without an upper limit, the far future's range would squash all that is known.
     near = outcomes[outcomes["time"] <= max(chosen, known_until)] if scale.open_above else outcomes
-    reach = max(history.scores.max(), *near["score_upper90"])
-    low = min(history.scores.min(), *near["score_lower90"]) if scale.open_below else scale.low
+    reach = max([*history.scores, *near["score_upper90"]])
+    low = min([*history.scores, *near["score_lower90"]]) if scale.open_below else scale.low
     room = 0.12 * (reach - low) or scale.grain
     low, top = (
         max(scale.limits[0], low - room * scale.open_below),

@@ -31,7 +31,7 @@ def to_died(text: pd.Series, death: str | None = None) -> pd.Series:
     else:
         dead = _plainly(pd.Series(death.split("|"))).tolist()
         if not set(dead) <= {*codes, BLANK_ALIVE, BLANK_UNKNOWN}:
-            raise InputError(f"{text.name} is never {death}. It is {listing(codes)}.")
+            raise InputError(f"{text.name} is never {death}. It is {listing(codes) or 'empty'}.")
     living = status.isin([c for c in codes if c not in dead and not re.fullmatch(_DEAD, c)]).sum()
     is_said = {BLANK_ALIVE, BLANK_UNKNOWN} & set(dead) or (death and not living)
     if codes and dead and blanks > 4 * living and not is_said:

@@ -22,6 +22,7 @@ TOLERANCE = 1e-9  # so that a score exactly at a threshold meets it
 STEPS_PAST_THE_DATA = 2
 DETECTABLE = 1.96 * 2**0.5  # times the noise of one measurement
 MISS_ERRORS = 2.5  # standard errors
+LEAST_MISS = 0.15  # sds of the scores, as the error is nothing where all score alike
 
 
 def chance_column(name: str) -> str:
@@ -182,14 +183,16 @@ def modelled_course(
     return sums.div(alive.groupby(groups).sum(), axis=0).dropna().reset_index()
 
 
-def missed_times(observed: pd.DataFrame, modelled: pd.DataFrame) -> list[float]:
+def missed_times(cohort: Cohort, forecasts: pd.DataFrame) -> list[float]:
     """When the model's mean is well away from that of the patients seen.
 
     Only visits that most of an arm came to count, since those who stay may differ from the rest.
     """
+    observed, modelled = observed_course(cohort), modelled_course(cohort, forecasts)
     both = observed.merge(modelled, on=["arm", "time"], suffixes=("", "_model"))
     attended = both["seen"] >= np.maximum(10, 0.8 * both.groupby("arm")["seen"].transform("max"))
-    missed = attended & ((both["score"] - both["score_model"]).abs() > MISS_ERRORS * both["error"])
+    allowed = np.maximum(MISS_ERRORS * both["error"], LEAST_MISS * cohort.visits["score"].std())
+    missed = attended & ((both["score"] - both["score_model"]).abs() > allowed)
     return sorted(set(both.loc[missed, "time"]))
 
 

@@ -10,8 +10,6 @@ from undercurrent.ssm.forecast.outcomes import (
     ALIVE,
     DETECTABLE,
     missed_times,
-    modelled_course,
-    observed_course,
 )
 from undercurrent.ssm.models.common.draws import Subject
 from undercurrent.ssm.models.interface import StateSpaceModel
@@ -58,7 +56,7 @@ def misfit(fit: Fit, forecasts: pd.DataFrame, predictive: pd.DataFrame | None = 
     Its effects are then no findings, as they may only be making up for the wrong course.
     """
     cohort = fit.cohort
-    if missed := missed_times(observed_course(cohort), modelled_course(cohort, forecasts)):
+    if missed := missed_times(cohort, forecasts):
         when = f"{cohort.study.time_unit} {listing(f'{time:g}' for time in missed)}"
         fault = f"The model's line misses the patients' average at {when}."
     elif predictive is not None and in_bands(predictive).mean() < FEWEST_IN_BANDS:

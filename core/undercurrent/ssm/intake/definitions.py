@@ -49,6 +49,8 @@ def _response(scale: Scale, typed: str) -> Response:
     found = _RESPONSE.fullmatch(typed)
     if not found:
         raise InputError(f"{typed} is not a response. Write one as 50%, as 4 points, or as <=7.")
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", found["number"]):
+        raise InputError(f"{found['number']} could be two numbers. Write it with no comma.")
     number, sign = float(found["number"].replace(",", ".")), found["sign"]
     if scale.higher_is_better is None:
         raise Question(f"Is a lower or a higher {scale.name} better?", "better")
@@ -61,19 +63,22 @@ def _response(scale: Scale, typed: str) -> Response:
         return _reaching(scale, sign, number)
     if number <= 0 or sign in ("<", "<=", "≤"):
         raise InputError(f"{typed} is not a response. Give the least improvement, such as 50%.")
+    over, margin = ("over ", STRICTLY) if sign == ">" else ("", 0)
     if found["unit"] == "%":
-        return Response(name=f"{number:g}% improvement", share=number / 100)
+        if number + margin > 100 and np.isfinite(scale.best):
+            raise InputError(f"{typed} cannot be a response, as 100% is the best possible score.")
+        return Response(name=f"{over}{number:g}% improvement", share=number / 100, points=margin)
     owner = "point's" if number == 1 else "points'"
-    return Response(name=f"{number:g} {owner} improvement", points=number)
+    return Response(name=f"{over}{number:g} {owner} improvement", points=number + margin)
 
 
 def _reaching(scale: Scale, sign: str, score: float) -> Response:
     is_up, is_strict = sign[0] in ">≥", sign in "<>"
-    if is_up != scale.higher_is_better or not scale.limits[0] <= score <= scale.limits[1]:
+    margin = STRICTLY * is_strict * (1 if is_up else -1)
+    if is_up != scale.higher_is_better or not scale.limits[0] <= score + margin <= scale.limits[1]:
         raise InputError(
             f"{sign}{score:g} cannot be a response, as {scale.name} is {scale.range_words} and "
             f"{'higher' if scale.higher_is_better else 'lower'} is better."
         )
     words = ("{:g} or less", "under {:g}", "{:g} or more", "over {:g}")[2 * is_up + is_strict]
-    margin = STRICTLY * is_strict * (1 if is_up else -1)
     return Response(name=f"a score of {words.format(score)}", score=score + margin)

@@ -4,6 +4,7 @@ import pandas as pd
 
 from undercurrent.errors import InputError, Question
 from undercurrent.ssm.intake.mapping import Mapping
+from undercurrent.ssm.intake.times import unit_of
 from undercurrent.tables.survival import to_died
 from undercurrent.tables.table import Note, Table, name_rows
 from undercurrent.tables.values import without_missing
@@ -28,7 +29,12 @@ def follow_up_columns(table: Table, mapping: Mapping) -> tuple[str, str] | None:
 
 
 def read_follow_up(
-    ends: pd.Series, status: pd.Series, patients: pd.Series, visits: pd.DataFrame, mapping: Mapping
+    ends: pd.Series,
+    status: pd.Series,
+    patients: pd.Series,
+    visits: pd.DataFrame,
+    mapping: Mapping,
+    is_dated: bool,
 ) -> tuple[pd.DataFrame, list[Note]]:
     """By patient, under the names of `ends` and `status`. Those are by row, on the visits' clock.
 
@@ -36,6 +42,8 @@ def read_follow_up(
     """
     last = visits.groupby("patient")["time"].max()
     until = ends.groupby(patients).max().reindex(last.index)
+    patients = patients.dropna()
+    status = status.loc[patients.index]
     is_written = without_missing(status).notna()
     told = (is_written | ~is_written.groupby(patients).transform("any")) & patients.isin(last.index)
     once = ~pd.concat([patients, status], axis=1)[told].duplicated()
@@ -45,11 +53,12 @@ def read_follow_up(
         return patients[patients.isin(last.index[chosen])].drop_duplicates().index
 
     length = last.max() - visits["time"].min()
-    if until.median() - visits["time"].min() > FARTHEST * length or (until < last).mean() > 0.5:
+    is_far = until.median() - visits["time"].min() > FARTHEST * length
+    if (is_far and not (is_dated or unit_of(str(ends.name)))) or (until < last).mean() > 0.5:
         raise InputError(
             f"{ends.name} does not fit the visits' times: it is typically {until.median():.4g} "
-            f"where the last visit is at {last.median():.4g}. Give it in the same unit, and from "
-            "the same start."
+            f"where the last visit is at {last.median():.4g}. Give it in the same unit and from "
+            "the same start, or put its unit in its name."
         )
     if (undated := (died == 1) & until.isna()).any():
         raise InputError(

@@ -66,7 +66,7 @@ def _unknown_scale(name: str, scores: pd.Series, low: float | None, high: float 
     fitting = (
         step
         for step in RESOLUTIONS
-        if step <= span
+        if step <= min(span, np.ptp(values) or span)
         and (step <= 1 or len(values) >= ENOUGH_SCORES)
         and np.allclose(values / step, (values / step).round(), rtol=0, atol=1e-4)
     )

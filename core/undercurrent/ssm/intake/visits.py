@@ -89,7 +89,12 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     if of_death and ends is not None:
         ends = (start + (ends - patients.map(first).astype(float)) / per_unit).round(9)
         follow_up, remarks = read_follow_up(
-            ends.rename(of_death[0]), table.cells[of_death[1]], patients, visits, mapping
+            ends.rename(of_death[0]),
+            table.cells[of_death[1]],
+            patients,
+            visits,
+            mapping,
+            times.calendar,
         )
         notes += remarks
     if times.unit == "visit":

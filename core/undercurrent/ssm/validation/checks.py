@@ -92,12 +92,14 @@ def recoveries(
     settings = fit.settings.model_copy(update={"priors": priors, "draws": 250, "max_draws": 250})
     truths, simulated, deaths = _replicas(fit, design, count, rng)
     study = design.study.model_copy(update={"simulated": True})
+    free = set(fit.summary["parameter"])  # a migrated posterior has others, which were not fitted
     for run, (scores, died_at) in enumerate(zip(simulated.T, deaths.T, strict=True)):
         listen(Progress("Fitting simulated cohorts", run / count))
         until = np.minimum(design.survival[0], died_at)
         baseline = study.with_follow_up(design.baseline, until, np.isfinite(died_at))
         cohort = Cohort(study, design.visits.assign(score=scores).dropna(), baseline)
         found = _scalars(posterior_draws(next(attempts(cohort, settings)).model.posterior, 1_000))
+        found = found[[name for name in found if name in free]]
         truth = truths[found.columns].to_numpy()[run]
         median, lower, upper = np.quantile(found, [0.5, 0.05, 0.95], axis=0)
         about = {"run": run + 1, "parameter": found.columns, "truth": truth, "median": median}

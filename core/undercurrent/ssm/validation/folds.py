@@ -135,11 +135,7 @@ def _fit(training: Cohort, settings: Settings) -> tuple[Fit, bool]:
 
 
 def _run(job: _Job) -> _Found | str:
-    cohort, visits = job.cohort, job.cohort.visits
-    known = -np.inf if job.cutoff is None else job.cutoff
-    training = _usable(
-        cohort.keeping(visits[~visits["patient"].isin(job.held_out) | (visits["time"] <= known)])
-    )
+    cohort, training = job.cohort, _training(job.cohort, job.held_out, job.cutoff)
     unshrunk = tuple(name for name in job.settings.unshrunk if name in training.study.covariates)
     try:
         fit, converged = _fit(training, job.settings.model_copy(update={"unshrunk": unshrunk}))
@@ -174,13 +170,14 @@ def _run(job: _Job) -> _Found | str:
     living = living[living.index.isin(job.scored)]
     alive = [
         model.forecast(
-            cohort.histories[p].until(landmark), None, subjects[p], np.array([horizon])
+            cohort.histories[p].until(landmark),
+            training.histories.get(p),
+            subjects[p],
+            np.array([horizon]),
         ).alive
         for p in living.index
     ]
-    others = _usable(
-        training.keeping(training.visits[~training.visits["patient"].isin(job.held_out)])
-    )
+    others = _training(cohort, job.held_out, None)
     chances = {
         job.label: np.ravel(np.array(alive, float)),
         survival.COX: survival.cox_chances(others, cohort, living.index, landmark, horizon),
@@ -190,10 +187,20 @@ def _run(job: _Job) -> _Found | str:
     return _Found(rows, table, converged)
 
 
-def _usable(training: Cohort) -> Cohort:
-    """Without the covariates that are the same for everyone in this fold."""
-    varying = tuple(c for c in training.study.covariates if training.baseline[c].nunique() > 1)
-    return replace(training, study=training.study.model_copy(update={"covariates": varying}))
+def _training(cohort: Cohort, held_out: list[str], cutoff: float | None) -> Cohort:
+    """The other patients whole, and those held out as they were known at the cut-off, if any.
+
+    It has no covariate that is the same for all of them.
+    """
+    visits, known = cohort.visits, -np.inf if cutoff is None else cutoff
+    kept = cohort.keeping(visits[~visits["patient"].isin(held_out) | (visits["time"] <= known)])
+    until, died = (part[cohort.baseline.index.isin(kept.patients)] for part in cohort.survival)
+    is_later = kept.baseline.index.isin(held_out) & (until > known)
+    baseline = cohort.study.with_follow_up(
+        kept.baseline, np.where(is_later, known, until), died & ~is_later
+    )
+    varying = tuple(c for c in cohort.study.covariates if baseline[c].nunique() > 1)
+    return Cohort(cohort.study.model_copy(update={"covariates": varying}), kept.visits, baseline)
 
 
 def _thinned(times: Floats, most: int) -> Floats:

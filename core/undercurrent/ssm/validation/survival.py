@@ -86,8 +86,8 @@ def survival_verdict(summary: pd.DataFrame, study: Study) -> str:
     return (
         f"{among}. Given two patients, {in_words(lead['model'])} picked who would die first "
         f"{lead['concordance']:.0%} of the time, against {rival['concordance']:.0%} for a Cox "
-        f"model on the last score. Its Brier score, an error, was {lead['brier']:.3f} against "
-        f"{rival['brier']:.3f}."
+        f"model on the last score{' and the covariates' * bool(study.covariates)}. Its Brier "
+        f"score, an error, was {lead['brier']:.3f} against {rival['brier']:.3f}."
     )
 
 

@@ -88,7 +88,7 @@ class Flexible(StateSpaceModel):
         flare = is_wild * p["flare"] * (size * p["sigma_lat"]) ** 2 * fresh
         variance = np.maximum(variances[drawn], 0) + flare
         noise = (size * p["sigma_meas"]) ** 2 + is_wild * p["sigma_wild"] ** 2
-        mean = course[places][:, chosen] + means[drawn] + self._onward(wanted, subject, chosen)
+        mean = (course[places] + self._onward(wanted, subject))[:, chosen] + means[drawn]
         sd = np.sqrt(variance + noise)
 
         def below(scores: Floats) -> Floats:
@@ -198,7 +198,7 @@ class Flexible(StateSpaceModel):
     def _alive(self, history: History, ahead: Nodes, chances: Floats, wanted: Floats) -> Floats:
         since = self._share(np.array(history.last_contact))
         if history.died:
-            return (wanted < since).astype(float)
+            return ((wanted < since) | (wanted <= self._share(history.times[-1]))).astype(float)
         ends = np.append(since, ahead["time"] + ahead["exposure"] / 2)
         return np.exp(np.interp(wanted, ends, np.log(np.append(1, chances).clip(1e-300, 1))))
 
@@ -221,6 +221,11 @@ class Flexible(StateSpaceModel):
             )
             loadings[:, risky] = risks
             mean[risky] += p["log_hazard"][frame.hazard_level(times)]
+            if times.max() > frame.followed:  # until then, the baseline hazard holds the trend
+                onward = self._onward(
+                    np.append(frame.followed, times.clip(frame.followed)), subject
+                )
+                mean[risky] += p["association"] * (onward[1:] - onward[0])
             mean[risky] += subject.design @ p["beta_death"] + np.log(nodes["exposure"][risky, None])
         return mean, loadings
 
@@ -250,14 +255,14 @@ class Flexible(StateSpaceModel):
         past = self._past(history)
         return np.logaddexp(*self._filtered(past, subject, np.empty(0, int), len(past))[2][2, -1])
 
-    def _onward(self, times: Floats, subject: Subject, chosen: np.ndarray) -> Floats | float:
+    def _onward(self, times: Floats, subject: Subject) -> Floats:
         """What the course adds where no patient was seen: its trend, and new bends."""
         if not (times > 1).any():
-            return 0.0
+            return np.zeros((len(times), 1))
         p, frame, (*_, by_trend, by_bend) = self.p, self.frame, self._deviates
         before, last = self._course(timeline.at_times(0, np.array([1 - LAST_PART, 1])), subject)[0]
-        momentum = p["momentum"][chosen] if "momentum" in p else MOMENTUM + MOMENTUM_SD * by_trend
-        trend = (last - before)[chosen] / LAST_PART * momentum * np.maximum(times - 1, 0)[:, None]
+        momentum = p.get("momentum", MOMENTUM + MOMENTUM_SD * by_trend)
+        trend = (last - before) / LAST_PART * momentum * np.maximum(times - 1, 0)[:, None]
         bends = BEND_SD * frame.unit * np.sqrt(np.maximum(warped(times) - 1, 0))
         return trend + bends[:, None] * by_bend
 

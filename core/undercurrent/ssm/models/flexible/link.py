@@ -21,9 +21,10 @@ def _heaped(scores: Floats, width: float) -> float:
 
     Taken as finer, the many exact repeats would look like patients with no noise at all.
     """
+    scores = scores[(scores > scores.min()) & (scores < scores.max())]  # an end is no rounding
     for step in (width * times for times in (100, 50, 10, 5, 2)):
         is_round = np.isclose(scores / step, (scores / step).round(), rtol=0, atol=1e-6)
-        if len(np.unique(scores[is_round])) > 3 and is_round[scores != 0].mean() >= HEAPED_SHARE:
+        if len(np.unique(scores[is_round])) > 3 and is_round.mean() >= HEAPED_SHARE:
             return step
     return width
 

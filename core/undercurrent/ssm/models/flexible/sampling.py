@@ -129,7 +129,7 @@ def _links(frame: Frame, nodes: Nodes) -> tuple[dict[str, Any], dict[str, Floats
     link, seen = frame.link, nodes["exposure"] == 0
     bounds = np.where(seen, link.bounds(nodes["score"]), link.centre)
     is_open = np.isinf(bounds)
-    edges, edge = np.unique(np.where(is_open, link.centre, bounds).round(12), return_inverse=True)
+    edges, edge = np.unique(np.where(is_open, link.centre, bounds), return_inverse=True)
     segments, passed = link.segments(edges)
     data = {
         "span": link.span,
