@@ -90,6 +90,7 @@ with lead:
 chart(effects_chart(table, study, change), "effects")
 st.caption(
     "Each line holds the true difference 9 times in 10. A blue one stays clear of zero. "
+    f"{'Those who died count as if they had lived. ' * study.follows_survival}"
     f"{f'The {MOST_EFFECTS} clearest of {len(table):,} are drawn.' * (len(table) > MOST_EFFECTS)}"
 )
 
@@ -166,7 +167,7 @@ def one_patient() -> None:
     )
     chart(
         labelled_lines(
-            curves, study.time_unit.capitalize(), f"{study.scale.name} (points)", study.simulated
+            curves, study.time_unit.capitalize(), study.scale.with_unit, study.simulated
         ),
         "whatif",
     )

@@ -32,10 +32,11 @@ def take_upload() -> None:
 def headline(cohort: Cohort) -> None:
     study, name = cohort.study, cohort.study.scale.name
     noun = name if name.lower().endswith("score") else f"{name} score"
+    deaths = f"{counted(cohort.survival[1].sum(), 'death')}, " * study.follows_survival
     answer(
         md(
             f"{study.title}: {counted(len(cohort.baseline), 'patient')}, "
-            f"{counted(len(cohort.visits), noun)}, "
+            f"{counted(len(cohort.visits), noun)}, {deaths}"
             f"{study.when(study.start)} to {round(cohort.last_time, 1):g}."
         )
     )

@@ -60,6 +60,8 @@ def one_patient(loaded: Loaded) -> None:
     )
     if typed := typed_visits(key):
         st.caption(typed_words(typed, cohort.study))
+    if history.died:
+        return
     label = "Add a visit. The forecast follows at once, with no new fit"
     with (panel := st.expander(label, key="adding_visit", on_change="rerun")):
         if panel.open:
@@ -70,7 +72,9 @@ def all_patients(loaded: Loaded) -> None:
     cohort, study = loaded.fit.cohort, loaded.fit.cohort.study
     with st.columns(2)[0]:
         time = time_choice(loaded, loaded.forecaster.grid())
-    table = patients_at(cohort, loaded.forecasts, time)
+    table, (until, died) = patients_at(cohort, loaded.forecasts, time), cohort.survival
+    if ALIVE in table:
+        table["died"] = pd.Series(until).where(died)
     chances = {
         chance_column(response.name): response.name for response in study.scale.responses[:1]
     }
@@ -101,6 +105,11 @@ def all_patients(loaded: Loaded) -> None:
         "first_score": number("First score"),
         "last_score": number("Last score"),
         "last_seen": columns.NumberColumn(f"Last {study.time_unit}", format="%.4g"),
+        **(
+            {"died": columns.NumberColumn(f"Died, {study.time_unit}", format="%.4g")}
+            if ALIVE in table
+            else {}
+        ),
         "score_median": number("Forecast", "The middle of the forecast of the recorded score."),
         "score_lower90": number("Low", "1 time in 20 the score will be lower."),
         "score_upper90": number("High", "1 time in 20 the score will be higher."),

@@ -39,4 +39,6 @@ def counted(count: int, noun: str) -> str:
 
 def rounded(size: float) -> str:
     """To one decimal, or to more if it is small, as a laboratory value's may be."""
-    return f"{size:,.1f}" if abs(size) >= 2 or not size else f"{size:.{2 + (abs(size) > 1)}g}"
+    if abs(size) >= 100:
+        return f"{size:,.0f}"
+    return f"{size:.1f}" if abs(size) >= 2 or not size else f"{size:.{2 + (abs(size) > 1)}g}"

@@ -4,12 +4,13 @@ import sys
 
 import numpy as np
 
-from tests.ssm.courses import COURSES, LENGTH, as_cohort, visits_of, yearly
+import undercurrent as uc
+from tests.ssm.courses import COURSES, LENGTH, as_cohort, mortal, visits_of, yearly
 from undercurrent.ssm.cohort import History
 from undercurrent.ssm.fitting import fit_cohort
 from undercurrent.ssm.models.common.draws import Subject
 
-PATIENTS, SEEDS = 100, 3
+PATIENTS, SEEDS, ASSOCIATION = 100, 3, 0.06
 
 
 def coverage(course, seed, settings=None):
@@ -34,6 +35,10 @@ def main():
     for course in sys.argv[1:] or COURSES:
         found = np.array([coverage(course, seed) for seed in range(SEEDS)]).T
         print(f"{course:13}", *found.round(2), found.mean(axis=1).round(3), flush=True)
+    for seed in range(SEEDS):
+        result = uc.fit(mortal(500, np.random.default_rng(seed), ASSOCIATION))
+        mean, sd = result.summary().loc["association", ["mean", "sd"]]
+        print(f"An association of {ASSOCIATION} with death is found as {mean:.3f} (sd {sd:.3f})")
 
 
 if __name__ == "__main__":

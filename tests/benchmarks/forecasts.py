@@ -17,9 +17,7 @@ def main():
     for name in sys.argv[1:] or [name for name in COHORTS if name != "eczema"]:
         cohort = COHORTS[name]()
         landmark = (3, 7) if cohort.study.follows_survival else None
-        plan = Plan(
-            models=("flexible", "lmm", "mmrm", "mixed-ar", "rw"), folds=5, landmark=landmark
-        )
+        plan = Plan(models=("flexible", "lmm", "mmrm"), folds=5, landmark=landmark)
         scores, _, survival = cross_validate(cohort, Settings(), plan)
         forecasts = next_visits(scores)
         table = summary(forecasts, cohort.study.scale).set_index("model")

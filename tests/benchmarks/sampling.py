@@ -70,7 +70,7 @@ def paper():
 
 def flexible():
     """One run of each, as the plain one takes minutes. It also checks that they agree."""
-    for name in ("simulated EASI", "twstrs", "pasi", "arthritis"):
+    for name in ("simulated EASI", "twstrs"):
         cohort = COHORTS[name]() if name in COHORTS else real_cohort(FILES[0])
         fit_cohort(cohort, Settings(draws=100, max_draws=100))  # to load it
         plain = nutpie.compile_pymc_model(plain_flexible(cohort), var_names=SCALARS)

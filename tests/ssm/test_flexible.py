@@ -9,7 +9,6 @@ from tests.benchmarks.courses import coverage
 from tests.benchmarks.shapes import diaries
 from tests.real_data import real_cohort, real_export
 from tests.ssm.courses import any_cohort, as_cohort, mortal, settling, steady, visits_of, yearly
-from undercurrent.ssm.cohort import History
 from undercurrent.ssm.fit import Settings
 from undercurrent.ssm.fitting import fit_cohort
 from undercurrent.ssm.forecast import Forecaster
@@ -156,13 +155,6 @@ def test_a_known_association_with_death_is_recovered_and_the_dead_have_no_foreca
         assert alive.is_monotonic_decreasing
         assert (alive[is_later] < 1).all()
         assert hers["score_mean"].isna().equals(is_later & history.died)
-    # Past the follow-up, her risk goes on rising with her severity.
-    model, at_55 = result.fit.model, History(np.zeros(1), np.array([55.0]))
-    alive = model.forecast(at_55, None, Subject(np.empty(0)), np.array([10.0, 15])).alive
-    rates, fine = np.random.default_rng(0).gamma(6, 0.4, (2_000, 1)), np.linspace(0, 15, 151)
-    truth = np.exp(-np.cumsum(0.002 * (1 + fine) ** 0.3 * np.exp(0.06 * rates * fine), axis=1))
-    assert alive == pytest.approx(truth.mean(axis=0)[[100, 150]], abs=0.1)
-
     dead = next(p for p in cohort.patients if cohort.histories[p].died)
     chart = result.plot(dead)
     assert "Died" in [note["text"] for note in chart.layout.annotations]

@@ -41,14 +41,14 @@ def model_of(cohort, **changes):
     """With every draw the same."""
     bare = Flexible(cohort, Priors(), 1, xr.Dataset())
     terms = bare.frame.course(np.zeros(1), bare.frame.shares[None]).change.shape[1]
-    variables = P | changes | {
+    variables = P | {
         "link": ("segment", SLOPES),
         "course": ("term", np.random.default_rng(0).normal(0, 0.3, terms)),
         "log_hazard": ("level", LOG_HAZARD),
         "beta": ("covariate", [BETA]),
         "beta_start": ("covariate", [BETA_START]),
         "beta_death": ("covariate", [BETA_DEATH]),
-    }  # fmt: skip
+    } | changes  # fmt: skip
     return replace(bare, posterior=xr.Dataset(variables).expand_dims(chain=[0], draw=[0]))
 
 
@@ -198,6 +198,31 @@ def test_the_chance_of_being_alive_is_the_hazard_integrated_over_her_possible_pa
     dying = weights @ (alive[:, 29] * hazard[:, 30]) / len(weights) / model.cohort.last_time
     dead = model.log_likelihood(replace(history, died=True), SUBJECT) + 2 * np.log(0.1)
     assert dead == pytest.approx(np.log(dying), abs=0.1)
+
+
+def test_past_the_data_she_keeps_her_own_pace_and_her_risk_follows_it():
+    cohort, times = mortal(40, np.random.default_rng(0)), np.array([8.0, 10, 12, 14])
+    terms = len(model_of(cohort).p["course"])
+    rising = {"course": ("term", np.eye(terms)[-1] * 3), "sigma_gain": 0.8, "sigma_slope": 0.1}
+    rising |= {"class_slope": 0.0, "sigma_lat": 0.1, "sigma_inf": 0.1, "class_inf": 0.0}
+    years = np.arange(9.0)
+    for pace in (0.5, 3):
+        history = History(years, 55 + pace * years)
+        still, onward = (
+            model_of(cohort, momentum=momentum, **rising).forecast(history, None, SUBJECT, times)
+            for momentum in (0.0, 1.0)
+        )
+        rates = np.diff(np.median(onward.latent, axis=1)) / 2
+        assert rates[2] == pytest.approx(rates[0], rel=0.3)
+        assert onward.alive[1] == pytest.approx(still.alive[1], abs=0.01)
+        assert onward.alive[3] < still.alive[3]
+
+
+def test_noise_is_given_at_each_patients_own_level():
+    model = model_of(cohort_on(Scale(name="", low=0, high=100, resolution=0.1)))
+    for score in (10, 80):
+        slope = (linked(model, score + 0.5) - linked(model, score - 0.5)).item()
+        assert model.noise_at(score) == pytest.approx(P["sigma_meas"] / slope, rel=0.01)
 
 
 def posterior_at(compiled, point):

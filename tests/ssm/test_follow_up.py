@@ -57,6 +57,30 @@ def test_a_date_of_death_goes_on_the_visits_clock():
     assert cohort.survival[0] / year == pytest.approx([3.5, 6, 2.5], abs=0.01)
 
 
+REGISTRY = """id,date,bilirubin,Last seen,Date of death,state,fu_months
+a,2001-01-01,1.5,2003-01-01,2004-07-02,dead,42
+a,2003-01-01,4,2003-01-01,2004-07-02,dead,42
+b,2001-01-01,0.8,2007-01-01,,alive,72
+b,2002-01-01,0.9,2007-01-01,,alive,72
+"""
+
+
+@pytest.mark.parametrize(
+    ("columns", "years"),
+    [
+        ({"followed": "Last seen", "status": "state"}, [3.5, 6]),
+        ({"followed": "Last seen", "status": "Date of death"}, [3.5, 6]),
+        ({"followed": "fu_months", "status": "state"}, [3.5, 6]),
+        ({"followed": "Date of death", "status": "state"}, [3.5, 1]),
+        ({"status": "Date of death"}, [3.5, 1]),
+        ({"followed": "Date of death"}, [3.5, 1]),
+    ],
+)
+def test_a_registrys_columns_give_the_same_deaths_however_they_are_named(columns, years):
+    until, died = read(REGISTRY, score="bilirubin", time="date", **columns).cohort.survival
+    assert (until * 7 / 365.25, died.tolist()) == (pytest.approx(years, abs=0.01), [True, False])
+
+
 @pytest.mark.parametrize(
     ("text", "changes", "words"),
     [
@@ -71,6 +95,13 @@ def test_a_date_of_death_goes_on_the_visits_clock():
 def test_follow_up_that_cannot_be_right_is_refused(text, changes, words):
     with pytest.raises(InputError, match=words):
         read(text, **DEATHS | changes)
+
+
+def test_a_code_with_a_name_like_a_date_of_death_is_a_status():
+    text = CLEAN.replace("state", "died on study").replace("dead", "1")
+    text = text.replace("alive", "0").replace("transplanted", "0")
+    until, died = read(text, **DEATHS | {"status": "died on study", "death": "1"}).cohort.survival
+    assert (until.tolist(), died.tolist()) == ([3.5, 6, 2.5], [True, False, False])
 
 
 def test_deaths_that_are_not_chosen_are_pointed_out():

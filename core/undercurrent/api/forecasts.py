@@ -233,7 +233,7 @@ def validate(
         compare_covariates: Also run the first model without its covariates. It is done unless
             `models` are named.
         landmark: Where death is modelled, the time from which survival is forecast, and the time
-            for which it is. By default, about a quarter and a half of the longest follow-up.
+            for which it is. By default, most of the deaths fall between them.
         detailed: Add each forecast's median, mean, 50% interval and tail probabilities.
 
     Returns:

@@ -45,7 +45,7 @@ def trajectories(cohort: Cohort, observed: pd.DataFrame) -> go.Figure:
         names.append((f"<b>{as_text(arm, 16)}</b><br>mean", course["score"].iloc[-1], colours[arm]))
     low, high = study.scale.low, visits["score"].max()
     high += (high - low) / 20
-    y_axis = style.axis(f"{study.scale.name} (points)", range=[low, high])
+    y_axis = style.axis(study.scale.with_unit, range=[low, high])
     ends = style.end_labels(names, low, high, (high - low) / 8)
     return _with_counts(cohort, observed, traces + means, y_axis, cohort.last_time, [], ends)
 

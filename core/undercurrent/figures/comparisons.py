@@ -117,5 +117,5 @@ def predictive_chart(predictive: pd.DataFrame, study: Study) -> go.Figure:
     columns = {"time": "x", "seen": "y", "lower90": "lower", "upper90": "upper"}
     groups = predictive.rename(columns=columns).groupby("patients")
     curves = dict(sorted(groups, key=lambda group: group[0] != "middle"))
-    titles = study.time_unit.capitalize(), f"{study.scale.name} (points)"
+    titles = study.time_unit.capitalize(), study.scale.with_unit
     return labelled_lines(curves, *titles, study.simulated)

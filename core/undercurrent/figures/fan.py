@@ -33,7 +33,9 @@ def fan_chart(
     has_ended = history.died and known_until >= history.followed
     times, end = outcomes["time"].tolist(), every["time"].iloc[-1]
     if has_ended:
-        end = history.followed + max(history.followed - study.start, study.step) / 20
+        end = history.followed + max(history.followed - study.start, study.step) / (
+            4 if scale.bands else 20
+        )
     # Without an upper limit, the far future's range would squash all that is known.
     near = outcomes[outcomes["time"] <= max(chosen, known_until)] if scale.open_above else outcomes
     reach = max([*history.scores, *near["score_upper90"]])
@@ -88,7 +90,7 @@ def fan_chart(
         notes.append(style.label(words, history.followed, 1, INK, yref="paper", yanchor="bottom"))
     start = every["time"].iloc[0]
     x_axis = style.axis(study.time_unit.capitalize(), range=[start - (end - start) / 50, end])
-    y_axis = style.axis(f"{scale.name} (points)", range=[low, top])
+    y_axis = style.axis(scale.with_unit, range=[low, top])
     if ALIVE not in every or has_ended:
         return style.plot(traces, HEIGHT, (x_axis, y_axis), study.simulated, notes, shapes, 120)
 

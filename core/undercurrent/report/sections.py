@@ -36,7 +36,7 @@ from undercurrent.ssm.trials.dropout import ASSUMPTION, drop_out
 from undercurrent.ssm.trials.effects import effects
 from undercurrent.ssm.validation import metrics
 from undercurrent.ssm.validation.survival import survival_verdict
-from undercurrent.words import counted, listing
+from undercurrent.words import counted, listing, rounded
 from undercurrent.workspace.saved_analysis import SavedAnalysis
 from undercurrent.workspace.saved_fit import SavedFit
 
@@ -93,7 +93,7 @@ def _cohort(document: Document, fit: Fit, forecasts: pd.DataFrame) -> None:
     observed = observed_course(cohort)
     modelled = modelled_course(cohort, forecasts)
     document.figure(
-        course(cohort, observed, modelled, "score", f"Mean {scale.name} (points)"),
+        course(cohort, observed, modelled, "score", f"Mean {scale.with_unit}"),
         "Dots are the patients who were seen, with 95% intervals. Lines are the model.",
     )
 
@@ -112,8 +112,9 @@ def _patients(document: Document, fit: Fit, forecasts: pd.DataFrame, contents: C
         document.paragraph(forecast_reading(cohort.study, f"patient {name}", at, True), "lead")
         document.figure(
             fan_chart(cohort, forecast, history, history.last_contact, time),
-            "Dots are recorded scores, and blue the severity beneath them, with 50% and 90% bands. "
-            "A visit's score will fall between the orange lines 9 times in 10.",
+            "Dots are recorded scores, and blue the severity beneath them, with 50% and 90% bands."
+            + " A visit's score will fall between the orange lines 9 times in 10."
+            * (not history.died),
         )
         rows.append(at.to_dict() | {"patient": name})
     if rows:
@@ -195,10 +196,13 @@ def _methods(document: Document, saved: SavedFit, fit: Fit) -> None:
     if study.follows_survival and fit.model.models_death:
         parts.append(
             "Death was modelled jointly, with a hazard that follows the latent severity and its "
-            "slope. Any other end of follow-up was censoring. Scores are those of the living."
+            "slope. Any other end of follow-up was censoring. Forecasts are given that the patient "
+            "lives, and effects count those who died as if they had lived."
         )
     if priors := fit.prior_values:
-        chosen = "; ".join(f"{PRIORS[name].lower()} {value:.3g}" for name, value in priors.items())
+        chosen = "; ".join(
+            f"{PRIORS[name].lower()} {rounded(value)}" for name, value in priors.items()
+        )
         parts += [f"Priors, in score points, were: {chosen}.", ASSUMPTION]
     if fit.covariates:
         but = f", except {listing(settings.unshrunk)}" if settings.unshrunk else ""

@@ -10,6 +10,8 @@ from undercurrent.arrays import Floats
 from undercurrent.records import Frozen
 from undercurrent.tables.table import unaccented
 
+FEW_VALUES = 7  # a scale with no more has a band for each
+
 
 class Band(Frozen):
     name: str
@@ -62,6 +64,20 @@ class Scale(Frozen):
         if self.open_above:
             return "any number" if self.open_below else f"{self.low:g} or more"
         return f"{self.high:g} or less" if self.open_below else f"{self.low:g} to {self.high:g}"
+
+    @property
+    def has_few_values(self) -> bool:
+        return self.limits[1] - self.limits[0] < FEW_VALUES * self.resolution
+
+    @property
+    def is_ordinal(self) -> bool:
+        """Whether forecasts are given in its own values, each of which has a band."""
+        return self.has_few_values and bool(self.bands)
+
+    @property
+    def with_unit(self) -> str:
+        """For an axis. A laboratory value's name has its own unit, or it has none that we know."""
+        return self.name if self.open_above or self.name.endswith(")") else f"{self.name} (points)"
 
     @property
     def must_be(self) -> str:

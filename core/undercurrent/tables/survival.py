@@ -5,7 +5,8 @@ import re
 import pandas as pd
 
 from undercurrent.errors import InputError, Question
-from undercurrent.tables.values import spelling, without_missing
+from undercurrent.tables.dates import looks_dated
+from undercurrent.tables.values import looks_numeric, spelling, without_missing
 from undercurrent.words import listing
 
 BLANK_ALIVE, BLANK_UNKNOWN = "blank is alive", "not blank"
@@ -14,6 +15,10 @@ _DEAD = r"(?:\d:)?(?:dead|deceased|died|death)((?:[ ,:].*)?)"
 _UNKNOWN = r"(?i)unk|not |missing|\?"  # where NA is only how a program writes a blank
 _ALIVE = r"(\d:)?(alive|living|censored|lost to follow.?up)( .*)?"
 _NAMES_DEATH = re.compile(r"(?i)(os|death|dead|died|deceased)(.?(status|event))?|.*survival.event")
+_NAMES_TIME_OF_DEATH = re.compile(
+    r"(?i)(date|day|week|month|year|time)s?.{0,4}death|(death|died).?(date|day|dt|on)|^(dod|dthdtc?)$"
+)
+_NAMES_MORE = re.compile(r"(?i)[\s_]or[\s_]|/|censor|last|follow")  # such as 'or last contact'
 
 
 def to_died(text: pd.Series, death: str | None = None) -> pd.Series:
@@ -47,11 +52,24 @@ def to_died(text: pd.Series, death: str | None = None) -> pd.Series:
     return status.isin(dead).astype(float).where(status.notna() | (is_blank & blank_is_alive))
 
 
+def times_deaths(text: pd.Series) -> bool:
+    """Whether a column says when patients died, as a date of death does, and not just whether."""
+    if not _NAMES_TIME_OF_DEATH.search(str(text.name)) or _NAMES_MORE.search(str(text.name)):
+        return False
+    written = without_missing(text).dropna().drop_duplicates()
+    is_code = written.str.fullmatch(
+        r"[012](\.0)?"
+    ).all()  # as in 'died on study', or if it is empty
+    return not is_code and (looks_dated(written) | looks_numeric(written)).mean() > 0.5
+
+
 def records_death(text: pd.Series) -> bool:
     """Whether a column's name or values plainly say that it is about who died."""
     codes = _plainly(text.dropna().drop_duplicates().astype(str))
     is_named = bool(_NAMES_DEATH.fullmatch(str(text.name))) and len(codes) == 2
-    return is_named or bool(len(codes) < 10 and codes.str.fullmatch(_DEAD).any())
+    return (
+        is_named or times_deaths(text) or bool(len(codes) < 10 and codes.str.fullmatch(_DEAD).any())
+    )
 
 
 def _plainly(status: pd.Series) -> pd.Series:

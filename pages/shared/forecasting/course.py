@@ -21,9 +21,7 @@ def show_course(loaded: Loaded, response: Response | None = None) -> None:
         f"modelled {response}", lambda: modelled_course(cohort, loaded.forecasts, response)
     )
     measure: Literal["score", "responders"] = "score" if mean else "responders"
-    title = (
-        f"Patients with {response.name}" if response else f"Mean {cohort.study.scale.name} (points)"
-    )
+    title = f"Patients with {response.name}" if response else f"Mean {cohort.study.scale.with_unit}"
     if mean and (fault := loaded.once("misfit", lambda: misfit(loaded.fit, loaded.forecasts))):
         st.info(md(fault))
     chart(course(cohort, observed, modelled, measure, title), f"course_{measure}")

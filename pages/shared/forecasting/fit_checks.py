@@ -42,7 +42,7 @@ def who_left(loaded: Loaded) -> None:
         study, means = cohort.study, found.by_visit.rename(columns={"time": "x", "score": "y"})
         names = {True: "Left after this visit", False: "Came back"}
         curves = {names[left]: rows for left, rows in means.groupby("left")}
-        titles = (study.time_unit.capitalize(), f"Mean {study.scale.name} (points)")
+        titles = (study.time_unit.capitalize(), f"Mean {study.scale.with_unit}")
         chart(labelled_lines(curves, *titles, study.simulated), "dropout")
     st.caption(ASSUMPTION)
 

@@ -41,7 +41,8 @@ def patient_choice(loaded: Loaded) -> str:
     key = f"patient_{loaded.saved.key}_{loaded.numbered}"
     if (asked := address.arrived_with("patient") or "").isdecimal():
         st.session_state[place] = min(max(int(asked), 1), len(patients)) - 1
-    st.session_state[key] = patients[st.session_state.setdefault(place, 0)]
+    first_living = int(loaded.fit.cohort.survival[1].argmin())
+    st.session_state[key] = patients[st.session_state.setdefault(place, first_living)]
     address.hold(patient=st.session_state[place] + 1)
     return st.selectbox(
         "Patient",
@@ -96,7 +97,7 @@ def visit_form(key: str, study: Study, history: History) -> None:
         except InputError as error:
             st.session_state["visit_error"] = error
 
-    following = float(history.times[-1] + study.step) if count else study.start
+    following = float(study.nearest(history.times[-1] + study.step)) if count else study.start
     with st.form(f"visit_{key}", border=False):
         above = st.empty()
         if error := st.session_state.pop("visit_error", None):
@@ -124,7 +125,7 @@ def show_forecast(
     known_until: float,
     time: float,
 ) -> None:
-    cohort, change = loaded.fit.cohort, meaningful_change(loaded.fit)
+    cohort, change = loaded.fit.cohort, meaningful_change(loaded.fit, history.scores[0])
     study, scale = cohort.study, cohort.study.scale
     table = outcomes(forecast(history.until(known_until)), scale, history.scores[0], change)
     at = table[table["time"] == time].iloc[0]

@@ -34,21 +34,26 @@ def usual_time(cohort: Cohort) -> float:
     return float(cohort.study.times(cohort.last_step + STEPS_PAST_THE_DATA))
 
 
-def meaningful_change(fit: Fit) -> float:
-    """The scale's MCID or, where it has none, the smallest detectable change."""
-    return fit.cohort.study.scale.mcid or detectable_change(fit)
+def meaningful_change(fit: Fit, score: float | None = None) -> float:
+    """The scale's MCID or, where it has none, the smallest detectable change from that score.
+
+    Two measurements of an unchanged patient differ by that much one time in twenty. By default
+    the score is the cohort's mean.
+    """
+    scale = fit.cohort.study.scale
+    if scale.mcid:
+        return scale.mcid
+    change = DETECTABLE * fit.model.noise_at(
+        fit.cohort.visits["score"].mean() if score is None else score
+    )
+    if scale.is_ordinal:
+        return np.ceil(change / scale.resolution) * scale.resolution
+    return change
 
 
 def change_words(scale: Scale) -> str:
     """What can be said of a `meaningful_change`. Only an MCID says that it matters."""
     return "matters to patients" if scale.mcid else "is larger than measurement noise"
-
-
-def detectable_change(fit: Fit) -> float:
-    """The difference that two measurements of an unchanged patient exceed one time in twenty."""
-    means = fit.summary.set_index("parameter")["mean"]
-    # A reference model has no measurement noise, so there the paper's prior guess stands in.
-    return DETECTABLE * float(means.get("sigma_meas", fit.cohort.study.scale.span / 20))
 
 
 def improvement(scale: Scale, baseline: Floats | float, scores: Floats) -> Floats:
@@ -73,12 +78,13 @@ def outcomes(forecast: Forecast, scale: Scale, baseline: float, change: float) -
 
 def _columns(forecast: Forecast, scale: Scale, baseline: float, change: float) -> dict[str, Floats]:
     columns = {"time": forecast.times}
-    for name, draws in (("latent", forecast.latent), ("score", forecast.score)):
+    recorded = scale.recorded(forecast.score)
+    scores = recorded if scale.is_ordinal else forecast.score
+    for name, draws in (("latent", forecast.latent), ("score", scores)):
         ordered = np.sort(draws.clip(*scale.limits), axis=1)
         columns[f"{name}_mean"] = ordered.mean(axis=1)
         for label, quantile in QUANTILES.items():
             columns[f"{name}_{label}"] = ordered[:, int(quantile * ordered.shape[1])].copy()
-    recorded = scale.recorded(forecast.score)
     events = {
         chance_column(response.name): responded(scale, response, baseline, recorded)
         for response in scale.responses
@@ -110,7 +116,7 @@ def cohort_outcomes(
 
     The defaults are the fitted cohort, all its patients, and every step.
     """
-    forecaster, cohort, change = Forecaster(fit), cohort or fit.cohort, meaningful_change(fit)
+    forecaster, cohort = Forecaster(fit), cohort or fit.cohort
     patients = cohort.patients if patients is None else patients
     if strangers := [patient for patient in patients if patient not in cohort.histories]:
         raise InputError(
@@ -125,7 +131,8 @@ def cohort_outcomes(
     def one(patient: str) -> dict[str, Floats]:
         history, subject = cohort.histories[patient], subjects[patient]
         forecast = forecaster.as_refitted(patient, cohort.baseline, history, subject, times)
-        return _columns(forecast, cohort.study.scale, history.scores[0], change)
+        first = history.scores[0]
+        return _columns(forecast, cohort.study.scale, first, meaningful_change(fit, first))
 
     parts = list(each(one, patients, "Forecasting each patient", report, here=True))
     table = pd.DataFrame(

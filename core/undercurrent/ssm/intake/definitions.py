@@ -7,9 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from undercurrent.errors import InputError, Question
-from undercurrent.ssm.scales import Band, Response, Scale
+from undercurrent.ssm.scales import FEW_VALUES, Band, Response, Scale
 
-FEW_VALUES = 7  # a scale with no more has a band for each
 MOST_DEFINITIONS = 12
 STRICTLY = 1e-6
 
@@ -25,10 +24,13 @@ def with_definitions(scale: Scale, responses: Iterable[str], thresholds: Iterabl
         raise InputError(f"The limit is {MOST_DEFINITIONS} responses, and as many thresholds.")
     changes: dict[str, object] = {}
     if own:
-        changes["responses"] = tuple({r.name: r for r in (*own, *scale.responses)}.values())
+        usual = (
+            () if scale.responses == Scale.model_fields["responses"].default else scale.responses
+        )
+        changes["responses"] = tuple({r.name: r for r in (*own, *usual)}.values())
     if cuts:
         changes |= {"bands": _bands(scale, cuts), "band_source": ""}
-    elif scale.resolution and np.ptp(scale.limits) < FEW_VALUES * scale.resolution:
+    elif scale.has_few_values:
         values = np.unique(scale.recorded(np.linspace(scale.low, scale.high, 4 * FEW_VALUES)))
         changes["bands"] = tuple(Band(name=f"score {value:g}", lowest=value) for value in values)
     return scale.model_copy(update=changes)
@@ -48,7 +50,11 @@ def _bands(scale: Scale, cuts: list[float]) -> tuple[Band, ...]:
 def _response(scale: Scale, typed: str) -> Response:
     found = _RESPONSE.fullmatch(typed)
     if not found:
-        raise InputError(f"{typed} is not a response. Write one as 50%, as 4 points, or as <=7.")
+        raise InputError(
+            f"{typed} is not a response, which is an improvement. Write one as 50%, as 4 points, "
+            f"or as {'>' if scale.higher_is_better else '<'}=7. For the chance of passing any "
+            "other score, set a threshold."
+        )
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", found["number"]):
         raise InputError(f"{found['number']} could be two numbers. Write it with no comma.")
     number, sign = float(found["number"].replace(",", ".")), found["sign"]

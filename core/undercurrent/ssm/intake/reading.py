@@ -33,7 +33,7 @@ from undercurrent.ssm.intake.times import usual_step
 from undercurrent.ssm.intake.visits import Visits, read_visits
 from undercurrent.ssm.intake.wide import choose_family, families
 from undercurrent.tables.reading import choose_sheet
-from undercurrent.tables.survival import records_death
+from undercurrent.tables.survival import records_death, times_deaths
 from undercurrent.tables.table import Note, Table
 from undercurrent.tables.values import table_decimal_mark
 from undercurrent.words import listing
@@ -109,6 +109,7 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
     visits = read_visits(table, layout, patients, steady)
     stop = mapping.stop and table.column(mapping.stop)
     ending = [] if visits.follow_up is None else list(visits.follow_up)
+    ending += [column for column in others if ending and times_deaths(table.cells[column])]
     timed = (
         {c for family in families(table, key) for c in family.labels if c in first_file}
         if layout.wide
@@ -171,7 +172,7 @@ def read_cohort(source: Source | Table, mapping: Mapping | None = None) -> Readi
         mapping.model_copy(update=filled),
         table.notes + notes + layout.notes + naming + visits.notes + slips + remarks,
         offered,
-        [column for column in others if column not in (*baseline, stop, visits.baseline)],
+        [column for column in others if column not in (*baseline, *ending, stop, visits.baseline)],
     )
 
 

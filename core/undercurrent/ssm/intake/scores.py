@@ -39,7 +39,8 @@ def read_scale(text: pd.Series, scores: pd.Series, mapping: Mapping) -> tuple[Sc
             name, scores, *mapping.range or (None if scores.min() < 0 else 0, None)
         )
         if mapping.range is None:
-            notes.append(Note(f"Took {name} to be {scale.range_words}, as no range was given"))
+            advice = "Give its range if it has a highest possible score"
+            notes.append(Note(f"Took {name} to be {scale.range_words}. {advice}"))
     if len(outside := text[(scores < scale.limits[0]) | (scores > scale.limits[1])]):
         raise ask_if_missing(f"outside its range of {scale.range_words}", outside, " or the range")
     refuse_likely_codes(text, scores, mapping)

@@ -14,6 +14,7 @@ from undercurrent.ssm.intake.scores import read_numbers, read_scale, without_rep
 from undercurrent.ssm.intake.slips import check_date_order, unify_spellings, unusual_visits
 from undercurrent.ssm.intake.times import DAYS_IN, Times, from_baseline, read_times, unit_of
 from undercurrent.ssm.scales import Scale
+from undercurrent.tables.dates import looks_dated
 from undercurrent.tables.table import Note, Table
 from undercurrent.tables.values import looks_numeric, without_missing
 
@@ -37,7 +38,9 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     if not (layout.score.notna() & layout.time.notna()).any():
         raise InputError(f"No row has both a time and a value of {layout.score.name}.")
     of_death = follow_up_columns(table, mapping)
-    times, (stops, ends) = _times(table, layout, mapping.stop, mapping.followed)
+    elapsed = _elapsed_weeks(table, layout, of_death.followed)
+    followed = of_death.followed if elapsed is None else None
+    times, (stops, *ends) = _times(table, layout, mapping.stop, followed, of_death.died_at)
     row_times = pd.Series(float("nan"), patients.index) if layout.wide else times.values
     patients, spelling = unify_spellings(
         patients, row_times.fillna(0) if layout.wide else row_times, mapping
@@ -86,11 +89,14 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     late = row_times > patients.map(first) + 1e-6
     notes += assumed + repeats + shifted + unusual_visits(visits, start)
     follow_up = None
-    if of_death and ends is not None:
-        ends = (start + (ends - patients.map(first).astype(float)) / per_unit).round(9)
+    if any(of_death):
+        origins = patients.map(first).astype(float)
+        since = [((np.nan if end is None else end) - origins) / per_unit for end in ends]
+        since[0] = since[0] if elapsed is None else elapsed
         follow_up, remarks = read_follow_up(
-            ends.rename(of_death[0]),
-            table.cells[of_death[1]],
+            table,
+            of_death,
+            [(start + each).round(9) for each in since],
             patients,
             visits,
             mapping,
@@ -102,6 +108,21 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     return Visits(
         visits, patients, late, row_times, start, times.unit, scale, follow_up, column, notes
     )
+
+
+def _elapsed_weeks(table: Table, layout: Layout, column: str | None) -> pd.Series | None:
+    """Beside dated visits, a column of days, months or years counts from each patient's first."""
+    if not column or (unit := unit_of(column)) not in DAYS_IN:
+        return None
+    text = without_missing(
+        table.cells[column], covariate_codes(layout.mapping, table.cells[column])
+    )
+    if (
+        looks_dated(layout.time.dropna()[:1_000]).mean() > 0.5
+        and looks_numeric(text.dropna()).all()
+    ):
+        return read_numbers(text, layout.mapping) * DAYS_IN[str(unit)] / DAYS_IN["week"]
+    return None
 
 
 def _times(

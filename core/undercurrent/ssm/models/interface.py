@@ -115,6 +115,10 @@ class Model(ABC):
         """A stored posterior, from any release, in today's terms."""
         return posterior
 
+    def noise_at(self, score: float) -> float:
+        """The sd of a measurement there. For a model that has none, the paper's guess stands in."""
+        return float(np.mean(self.posterior.get("sigma_meas", self.study.scale.span / 20)))
+
     @property
     def study(self) -> Study:
         return self.cohort.study

@@ -36,6 +36,8 @@ def run_checks(fit: Fit, listen: Listener = unheard) -> dict[str, pd.DataFrame]:
         for name, source in (("prior", prior), ("posterior", fit))
     ]
     recovered = list(recoveries(fit, design, RECOVERIES, rng, within(listen, 0.3, 1)))
+    if not recovered:
+        raise InputError("No cohort that was simulated from this fit could be fitted in turn.")
     return {
         "prior": _scalars(posterior_draws(prior.model.posterior, 1_000)),
         "predictive": pd.concat(predictive, ignore_index=True),
@@ -98,7 +100,12 @@ def recoveries(
         until = np.minimum(design.survival[0], died_at)
         baseline = study.with_follow_up(design.baseline, until, np.isfinite(died_at))
         cohort = Cohort(study, design.visits.assign(score=scores).dropna(), baseline)
-        found = _scalars(posterior_draws(next(attempts(cohort, settings)).model.posterior, 1_000))
+        try:
+            found = _scalars(
+                posterior_draws(next(attempts(cohort, settings)).model.posterior, 1_000)
+            )
+        except InputError:  # all its scores are at one end of the range, say
+            continue
         found = found[[name for name in found if name in free]]
         truth = truths[found.columns].to_numpy()[run]
         median, lower, upper = np.quantile(found, [0.5, 0.05, 0.95], axis=0)

@@ -21,10 +21,13 @@ LAST_SCORE = "\0last score"  # which no column can be called
 
 
 def landmark_and_horizon(cohort: Cohort, chosen: tuple[float, float] | None) -> tuple[float, float]:
-    """By default a quarter and a half of the longest follow-up, rounded down to one figure."""
-    start = cohort.study.start
+    """By default the times of a fifth and four fifths of the deaths, rounded down to one figure."""
+    start, (until, died) = cohort.study.start, cohort.survival
     if chosen is None:
         times = (cohort.last_followed - start) * np.array([0.25, 0.5])
+        if died.sum() >= FEWEST_DEATHS:
+            early, late = np.quantile(until[died] - start, [0.2, 0.8]).clip(times[0] / 50)
+            times = np.array([min(early, late / 2), late])
         digit = 10 ** np.floor(np.log10(times))
         landmark, horizon = (start + np.floor(times / digit + 1e-9) * digit).round(9)
         return float(landmark), float(horizon)

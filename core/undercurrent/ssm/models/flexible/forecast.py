@@ -23,6 +23,7 @@ from undercurrent.ssm.models.flexible.priors import with_every_part
 from undercurrent.ssm.models.flexible.smoothing import smooth
 from undercurrent.ssm.models.flexible.timeline import Nodes
 from undercurrent.ssm.models.interface import Priors, Problem, Quantity, Run, StateSpaceModel
+from undercurrent.words import rounded
 
 FEWEST_DRAWS = 80  # effective ones, of the population
 
@@ -88,7 +89,7 @@ class Flexible(StateSpaceModel):
         flare = is_wild * p["flare"] * (size * p["sigma_lat"]) ** 2 * fresh
         variance = np.maximum(variances[drawn], 0) + flare
         noise = (size * p["sigma_meas"]) ** 2 + is_wild * p["sigma_wild"] ** 2
-        mean = (course[places] + self._onward(wanted, subject))[:, chosen] + means[drawn]
+        mean = (course[places] + self._new_bends(wanted))[:, chosen] + means[drawn]
         sd = np.sqrt(variance + noise)
 
         def below(scores: Floats) -> Floats:
@@ -145,16 +146,25 @@ class Flexible(StateSpaceModel):
         )  # fmt: skip
         if self.study.follows_survival:
             first = (
-                "Risk of death, a point higher", np.exp(p["association"]), "times",
-                f"The hazard ratio for one point of underlying severity{self.noise_holds}.",
+                "Risk of death, one sd higher", np.exp(p["association"] * self.frame.unit), "times",
+                f"The hazard ratio for {rounded(self.frame.unit)} points of underlying severity"
+                f"{self.noise_holds}.",
             )  # fmt: skip
         return [
             first,
             ("Typical score at baseline", self.typical(average, start), "points",
              "Half of the patients start above this."),
             (f"Typical score at {self.study.when(end)}", self.typical(average, end), "points",
-             "Over all arms, and counting those who left."),
+             "Over all arms, and counting those who left"
+             f"{', or died, as if they had lived' * self.study.follows_survival}."),
         ]  # fmt: skip
+
+    def noise_at(self, score: float) -> float:
+        if "rounding" in self.p:  # as it was given for such a posterior
+            return super().noise_at(score)
+        p = self.p
+        around = self.link.latent(p, np.array([score])) + np.outer([-1, 1], p["sigma_meas"])
+        return float(np.diff(self.link.scores(p, around), axis=0).mean() / 2)
 
     def level_spread(self) -> Floats:
         """Of the latent severity at the study's end, without what is left of the baseline."""
@@ -208,6 +218,10 @@ class Flexible(StateSpaceModel):
         membership = np.tile(frame.membership(subject.arm), (len(times), 1))
         course = frame.course(times, membership)
         change = course.change @ p["course"] + course.expected_change[:, None]
+        # Until follow-up ends, the baseline hazard holds whatever the course went on to do.
+        beyond = times - np.where(nodes["exposure"] > 0, frame.followed, 1)
+        if (beyond > 1e-9).any():
+            change += np.maximum(beyond, 0)[:, None] * self._onward_rate(subject)
         mean = course.start[0] @ p["course"] + subject.design @ p["beta_start"] + change
         loadings = np.ones((5, *mean.shape))
         loadings[0], loadings[1], loadings[2], loadings[3] = formulas.loadings(
@@ -221,11 +235,6 @@ class Flexible(StateSpaceModel):
             )
             loadings[:, risky] = risks
             mean[risky] += p["log_hazard"][frame.hazard_level(times)]
-            if times.max() > frame.followed:  # until then, the baseline hazard holds the trend
-                onward = self._onward(
-                    np.append(frame.followed, times.clip(frame.followed)), subject
-                )
-                mean[risky] += p["association"] * (onward[1:] - onward[0])
             mean[risky] += subject.design @ p["beta_death"] + np.log(nodes["exposure"][risky, None])
         return mean, loadings
 
@@ -255,16 +264,16 @@ class Flexible(StateSpaceModel):
         past = self._past(history)
         return np.logaddexp(*self._filtered(past, subject, np.empty(0, int), len(past))[2][2, -1])
 
-    def _onward(self, times: Floats, subject: Subject) -> Floats:
-        """What the course adds where no patient was seen: its trend, and new bends."""
-        if not (times > 1).any():
-            return np.zeros((len(times), 1))
-        p, frame, (*_, by_trend, by_bend) = self.p, self.frame, self._deviates
+    def _onward_rate(self, subject: Subject) -> Floats:
+        """Of the arm's course, where no patient was seen."""
+        p, (*_, by_trend, _) = self.p, self._deviates
         before, last = self._course(timeline.at_times(0, np.array([1 - LAST_PART, 1])), subject)[0]
-        momentum = p.get("momentum", MOMENTUM + MOMENTUM_SD * by_trend)
-        trend = (last - before) / LAST_PART * momentum * np.maximum(times - 1, 0)[:, None]
-        bends = BEND_SD * frame.unit * np.sqrt(np.maximum(warped(times) - 1, 0))
-        return trend + bends[:, None] * by_bend
+        return (last - before) / LAST_PART * p.get("momentum", MOMENTUM + MOMENTUM_SD * by_trend)
+
+    def _new_bends(self, times: Floats) -> Floats:
+        """What the course's random walk adds there."""
+        sds = BEND_SD * self.frame.unit * np.sqrt(np.maximum(warped(times) - 1, 0))
+        return sds[:, None] * self._deviates[-1]
 
     def _simulated(
         self, history: History, subject: Subject, rng: np.random.Generator
