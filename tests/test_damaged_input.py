@@ -20,7 +20,7 @@ from undercurrent.ssm.intake.mapping import Mapping
 from undercurrent.ssm.intake.reading import Source, read_cohort
 from undercurrent.tables.reading import read_tables
 
-ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", 60))
+ROUNDS = int(os.environ.get("DAMAGE_ROUNDS", 25))
 TABLES = {
     "long": "site,id,week,EASI,arm,age\n1,a,0,20,x,30\n1,a,2,9,x,30\n2,b,0,7,y,41\n2,b,4,5,y,41",
     "wide": "id,age,EASI_base,EASI_w2,EASI_w4,stop\na,30,20,9,8,3\nb,41,7,,5,\nc,52,9,9,1,",

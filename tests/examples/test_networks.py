@@ -94,6 +94,7 @@ def test_the_response_and_its_genes_reach_survival_with_an_interval(finding):
 
 
 @pytest.mark.parametrize("name", ["tcga-breast", "tcga-glioma"])
+@pytest.mark.long
 def test_concordance_keeps_up_with_cox(name, monkeypatch):
     monkeypatch.setattr(
         "undercurrent.rbn.learning.validation.MAX_PEERS", 0

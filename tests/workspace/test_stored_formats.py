@@ -19,6 +19,7 @@ from undercurrent.workspace.store import Workspace
 
 FORMAT_1 = Path(__file__).with_name("stored") / "1"
 SECOND = FORMAT_1.with_name("2")  # fits and networks in format 2, and the first of the rest
+THIRD = FORMAT_1.with_name("3")  # a fit in format 3, and an analysis and a mapping in format 2
 
 
 def test_a_fit_in_format_1():
@@ -72,3 +73,18 @@ def test_a_build_its_network_in_format_2_and_a_scenario():
     low, high = interval(network, outcome, scenario.scenario())
     assert low < outcome.chance(scenario.scenario().answer(network).marginals) < high
     assert (scenario.network, scenario.scenario().settings) == (saved.path.stem, {"G1": "yes"})
+
+
+def test_a_fit_with_death_in_format_3_its_validation_and_its_mapping():
+    [saved] = Workspace(THIRD).fits()
+    fit, stored = saved.fit(), saved.forecasts().query("patient == 'SIM0001'")
+    forecast = Forecaster(fit).for_patient("SIM0001")
+    np.testing.assert_allclose(forecast.alive, stored["p_alive"], atol=0.02)
+    living = stored["p_alive"] > 0
+    np.testing.assert_allclose(
+        forecast.score.mean(axis=1)[living], stored["score_mean"][living], atol=0.5
+    )
+    [validation] = SavedAnalysis.validations(saved)
+    assert validation.survival()["model"].tolist() == ["flexible", "landmark Cox"]
+    mapping = mapping_from_json((THIRD / "mapping.json").read_bytes())
+    assert (mapping.range, mapping.status, mapping.response) == ((0, None), "died", ("<=50",))
