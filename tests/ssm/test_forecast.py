@@ -86,7 +86,9 @@ def test_particles_agree_with_summing_over_a_grid(sigma_meas, sigma_lat, mu_inf,
 def assert_alike(ours, refit):
     gap = abs(ours.latent.mean(axis=1) - refit.latent.mean(axis=1))
     assert (gap < 0.15 * refit.latent.std(axis=1)).all()
-    np.testing.assert_allclose(ours.latent.std(axis=1), refit.latent.std(axis=1), rtol=0.1)
+    # Beyond the data the tails are too heavy for an sd to be measured so closely.
+    widths = [np.ptp(np.quantile(f.latent, [0.1, 0.9], axis=1), axis=0) for f in (ours, refit)]
+    np.testing.assert_allclose(*widths, rtol=0.1)
 
 
 @pytest.mark.parametrize("model", ["paper", "flexible"])

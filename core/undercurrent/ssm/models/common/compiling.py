@@ -169,7 +169,9 @@ def _jitted(model: pm.Model, outputs: list[Any]) -> Any:
         [output.ravel() for output in graph_replace(outputs, inputs, strict=False)]
     )
     mode = pytensor.compile.get_mode("NUMBA").including("local_remove_all_assert")
-    return pytensor.function([point, packed], joined, mode=mode).vm.jit_fn
+    # With fast maths, the process that compiles rounds otherwise than those that load the code.
+    with pytensor.config.change_flags(numba__fastmath=False):
+        return pytensor.function([point, packed], joined, mode=mode).vm.jit_fn
 
 
 class _Piece(Call):
