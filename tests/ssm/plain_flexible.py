@@ -53,7 +53,8 @@ def plain_flexible(cohort):
         latent = formulas.bent(
             linked, knots, pt.exp(logs - logs.mean()), *link.segments(edges), pt.dot
         )
-        lower, upper = latent[edge] + np.sign(bounds) * np.isinf(bounds) * FAR * frame.unit
+        beyond = np.sign(bounds) * np.isinf(bounds) * FAR * frame.unit
+        lower, upper = (latent[edge[i]] + beyond[i] for i in range(2))
 
         course = pm.Normal("course", shape=basis.change.shape[1])
         change = (basis.change @ course + basis.expected_change).reshape(t.shape)
