@@ -79,11 +79,10 @@ def all_patients(loaded: Loaded) -> None:
         chance_column(response.name): response.name for response in study.scale.responses[:1]
     }
     beyond = ", which is beyond the data," if time > cohort.last_time else ""
-    alive = table.get(ALIVE, pd.Series(1.0, table.index))
-    average = (table["score_mean"] * alive).sum() / max(alive.sum(), 1e-9)
-    outlook, everyone = f"the average score would be {average:.3g}", f"of {len(table):,} patients"
+    outlook = f"the average score would be {table['score_mean'].mean():.3g}"
+    everyone = f"of {len(table):,} patients"
     if ALIVE in table:
-        outlook = f"about {alive.sum():,.0f} {everyone} would be alive"
+        outlook = f"about {table[ALIVE].sum():,.0f} {everyone} would be alive"
     elif chances:
         [(chance, name)] = chances.items()
         outlook = f"about {table[chance].sum():,.0f} {everyone} would show {name}"

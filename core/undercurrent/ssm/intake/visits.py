@@ -84,13 +84,13 @@ def read_visits(table: Table, layout: Layout, patients: pd.Series, steady: list[
     if visits.empty:
         raise InputError("Every visit is before baseline.")
     # Where all share one baseline, a value from a patient's later first visit is not from it.
-    first = clock[visits.index] - (visits["time"] - start) * (7 if times.calendar else 1)
-    first, per_unit = first.groupby(visits["patient"]).first(), 7 if times.calendar else 1
-    late = row_times > patients.map(first) + 1e-6
+    per_unit = 7 if times.calendar else 1
+    first = clock[visits.index] - (visits["time"] - start) * per_unit
+    origins = patients.map(first.groupby(visits["patient"]).first()).astype(float)
+    late = row_times > origins + 1e-6
     notes += assumed + repeats + shifted + unusual_visits(visits, start)
     follow_up = None
     if any(of_death):
-        origins = patients.map(first).astype(float)
         since = [((np.nan if end is None else end) - origins) / per_unit for end in ends]
         since[0] = since[0] if elapsed is None else elapsed
         follow_up, remarks = read_follow_up(
